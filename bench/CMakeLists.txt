@@ -1,0 +1,5 @@
+find_package(benchmark REQUIRED)
+
+if(GRAPHLOOP_BUILD_COMMAND)
+  add_subdirectory(io)
+endif()
