@@ -1,0 +1,67 @@
+// Images, stacks of images and fields, as PNG, TIFF or .npy.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <graphloop/io/npy.hpp>
+#include <graphloop/io/samples.hpp>
+
+namespace graphloop::io {
+
+/// All about an image but its samples. Hand a reader's to write_image, and the output is of the same kind.
+struct ImageFormat {
+  std::int64_t frames = 1;
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  std::int64_t channels = 1;                     ///< Grey, grey and alpha, RGB or RGBA; TIFF and .npy can have more.
+  SampleType sample_type = SampleType::float32;  ///< In the file. Depths under 8 bits count as uint8.
+  bool white_is_zero = false;                    ///< A TIFF can ask to be shown as a negative.
+  Shape array_shape;  ///< As .npy. Empty stands for (frames, height, width, channels) less either end that is 1.
+
+  std::int64_t sample_count() const { return frames * height * width * channels; }
+  bool operator==(const ImageFormat&) const = default;
+};
+
+template <Precision Real>
+struct Image {
+  ImageFormat format;
+  std::vector<Real> samples;  ///< In the file's own units, indexed [frame][row][column][channel].
+};
+
+/// Whether a 3-D .npy array is (frames, height, width) or (height, width, channels).
+enum class LastAxis {
+  unknown,  ///< The width if it is longer than 4; a shorter one is refused as ambiguous.
+  width,
+  channels,
+};
+
+/// Reads a PNG, TIFF or .npy file; the content decides which. The result has at least one sample.
+template <Precision Real>
+Image<Real> read_image(const std::string& path, LastAxis last_axis = LastAxis::unknown);
+
+/// Throws what write_image would for this path and format, and leaves no file. Call it before the work starts.
+void check_image_output(const std::string& path, const ImageFormat& format);
+
+/// Writes the format that the extension names:
+///   .npy         the samples as they are;
+///   .tif, .tiff  format.sample_type, a page for each frame;
+///   .png         one frame of uint8 or uint16; one channel of any other type is a field, and is colour-mapped.
+/// Integers are rounded to nearest and clamped, and NaN becomes 0.
+/// Throws std::invalid_argument if the number of samples does not fit the format.
+void write_image(const std::string& path, const ImageFormat& format, Values samples);
+
+/// The values at the two ends of a colour map.
+struct ColourRange {
+  double low = 0;
+  double high = 1;
+};
+
+/// Writes a 2-D field as a PNG that brightens from dark blue through red to yellow, over the given range or else that
+/// of its finite values. NaN and infinity are green.
+void write_colour_map(const std::string& path, std::int64_t height, std::int64_t width, Values field,
+                      std::optional<ColourRange> range = {});
+
+}  // namespace graphloop::io

@@ -1,0 +1,73 @@
+#include "line_reader.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <graphloop/io/errors.hpp>
+
+#include "text.hpp"
+
+namespace graphloop::io {
+namespace {
+
+// A block fits the level-2 cache, so it is still there when it is parsed.
+constexpr std::size_t block_size = 1 << 16;
+constexpr std::size_t longest_line = 1'000'000;
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+}  // namespace
+
+LineReader::LineReader(InputFile& file) : file_(file) {
+  if (file.kind() != FileKind::text) file.fail("is an image or a binary array, where a text file is needed");
+  advance();
+}
+
+bool LineReader::at_comment() const { return is_comment(trim_front(line_)); }
+
+void LineReader::advance() {
+  do {
+    std::size_t end = unread_.find('\n');
+    while (end == std::string_view::npos && refill()) end = unread_.find('\n');
+    if (unread_.empty()) {
+      line_ = {};
+      return;
+    }
+    line_ = unread_.substr(0, end);
+    unread_.remove_prefix(std::min(line_.size() + 1, unread_.size()));
+    ++line_number_;
+    // Joining files leaves marks on later lines too.
+    while (line_.starts_with(byte_order_mark)) line_.remove_prefix(byte_order_mark.size());
+    if (line_.ends_with('\r')) line_.remove_suffix(1);
+  } while (trim_front(line_).empty());
+}
+
+bool LineReader::advance_to_data() {
+  do advance();
+  while (at_comment());
+  return !at_end();
+}
+
+void LineReader::fail(const std::string& cause) const { throw InputError(file_.path(), line_number_, cause); }
+
+// Appends a block to the unread text, in which it turns each CR that has no LF into one. Returns false at the end.
+bool LineReader::refill() {
+  const std::size_t kept = unread_.size();
+  if (kept > longest_line) {
+    throw InputError(file_.path(), line_number_ + 1, "the line is longer than " + describe_size(longest_line));
+  }
+  if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
+  buffer_.resize(kept + block_size);
+  const std::size_t count = file_.read(std::span(buffer_).subspan(kept));
+  unread_ = {buffer_.data(), kept + count};
+
+  for (auto at = unread_.find('\r', kept); at != std::string_view::npos; at = unread_.find('\r', at + 1)) {
+    if ((at + 1 < unread_.size() ? unread_.substr(at + 1, 1) : file_.peek(1)) != "\n") buffer_[at] = '\n';
+  }
+  if (const std::size_t at = unread_.find('\0', kept); at != std::string_view::npos) {
+    const auto lines_before = std::count(unread_.data(), unread_.data() + at, '\n');
+    throw InputError(file_.path(), line_number_ + lines_before + 1, "the line holds a zero byte, so it is not text");
+  }
+  return count > 0;
+}
+
+}  // namespace graphloop::io

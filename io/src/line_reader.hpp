@@ -1,0 +1,50 @@
+// The lines of a text file, and errors that point at them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "input_file.hpp"
+
+namespace graphloop::io {
+
+/// A cursor over the lines that are not blank. It accepts LF, CRLF and CR, and drops a UTF-8 byte-order mark.
+class LineReader {
+ public:
+  /// Starts on the first line. Fails if the file is not text.
+  explicit LineReader(InputFile& file);
+
+  bool at_end() const { return line_.empty(); }
+
+  /// The current line without its end. It lasts until the cursor moves.
+  std::string_view line() const { return line_; }
+
+  /// Counted from 1. At the end, that of the file's last line.
+  std::int64_t line_number() const { return line_number_; }
+
+  /// Whether the line starts with # or %, after any blanks.
+  bool at_comment() const;
+
+  void advance();
+
+  /// Advances to a line that is not a comment, and returns whether there was one.
+  bool advance_to_data();
+
+  /// Throws InputError for the current line.
+  [[noreturn]] void fail(const std::string& cause) const;
+
+  const InputFile& file() const { return file_; }
+
+ private:
+  bool refill();
+
+  InputFile& file_;
+  std::vector<char> buffer_;
+  std::string_view unread_;
+  std::string_view line_;
+  std::int64_t line_number_ = 0;
+};
+
+}  // namespace graphloop::io

@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include <graphloop/io/matrix.hpp>
+
+#include "matrix_market.hpp"
+#include "text.hpp"
+
+namespace graphloop::io {
+namespace {
+
+std::size_t at(std::int64_t index) { return static_cast<std::size_t>(index); }
+
+std::string describe_position(std::int64_t row, std::int64_t column) {
+  return concat("(", row + 1, ", ", column + 1, ")");
+}
+
+std::vector<MatrixEntry> read_entries(MatrixMarketParser& parser) {
+  std::vector<MatrixEntry> entries;
+  entries.reserve(at(parser.entry_count()));
+  for (MatrixEntry entry; parser.next(entry);) {
+    if (entry.value != 0 || !parser.is_array()) entries.push_back(entry);
+  }
+  return entries;
+}
+
+// A symmetric file may list an entry on either side of the diagonal. If it lists both, its writer meant either their
+// sum or a whole matrix under the wrong banner, and these differ by a factor of two.
+void refuse_mirror_pairs(const std::vector<MatrixEntry>& entries, const InputFile& file) {
+  const auto is_lower = [](const MatrixEntry& entry) { return entry.row > entry.column && entry.value != 0; };
+  const auto is_upper = [](const MatrixEntry& entry) { return entry.row < entry.column && entry.value != 0; };
+  if (std::none_of(entries.begin(), entries.end(), is_lower)) return;
+
+  std::vector<std::pair<std::int32_t, std::int32_t>> mirrored;
+  for (const MatrixEntry& entry : entries) {
+    if (is_upper(entry)) mirrored.emplace_back(entry.column, entry.row);
+  }
+  std::sort(mirrored.begin(), mirrored.end());
+  for (const MatrixEntry& entry : entries) {
+    if (is_lower(entry) && std::binary_search(mirrored.begin(), mirrored.end(), std::pair(entry.row, entry.column))) {
+      file.fail(concat("lists both ", describe_position(entry.row, entry.column), " and ",
+                       describe_position(entry.column, entry.row),
+                       " under a symmetric banner; keep one triangle, or change the banner to \"general\""));
+    }
+  }
+}
+
+// A counting sort by row, which keeps the file's order within each row.
+CsrMatrix group_by_row(const std::vector<MatrixEntry>& entries, const MatrixMarketParser& parser) {
+  CsrMatrix matrix{.rows = parser.rows(), .columns = parser.columns()};
+  // Row r counts in slot r + 2, so slot r + 1 becomes its start and, once the row is filled, its end.
+  std::vector<std::int64_t>& offsets = matrix.row_offsets;
+  offsets.resize(at(matrix.rows) + 2);
+  for (const MatrixEntry& entry : entries) {
+    ++offsets[at(entry.row) + 2];
+    if (parser.is_mirrored(entry)) ++offsets[at(entry.column) + 2];
+  }
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  matrix.column_indices.resize(at(offsets.back()));
+  matrix.values.resize(at(offsets.back()));
+
+  const auto place = [&](std::int32_t row, std::int32_t column, double value) {
+    const std::size_t position = at(offsets[at(row) + 1]++);
+    matrix.column_indices[position] = column;
+    matrix.values[position] = value;
+  };
+  const double mirror_sign = parser.symmetry() == Symmetry::skew_symmetric ? -1 : 1;
+  for (const MatrixEntry& entry : entries) {
+    place(entry.row, entry.column, entry.value);
+    if (parser.is_mirrored(entry)) place(entry.column, entry.row, mirror_sign * entry.value);
+  }
+  offsets.pop_back();
+  return matrix;
+}
+
+// Sorts one row at a time by column, stably, without allocating for each as std::stable_sort would.
+class RowSorter {
+ public:
+  void sort(std::span<std::int32_t> columns, std::span<double> values) {
+    if (std::is_sorted(columns.begin(), columns.end())) return;
+    order_.clear();
+    for (std::size_t i = 0; i < columns.size(); ++i) order_.emplace_back(columns[i], i);
+    std::sort(order_.begin(), order_.end());
+    unsorted_values_.assign(values.begin(), values.end());
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      columns[i] = order_[i].first;
+      values[i] = unsorted_values_[order_[i].second];
+    }
+  }
+
+ private:
+  std::vector<std::pair<std::int32_t, std::size_t>> order_;
+  std::vector<double> unsorted_values_;
+};
+
+void sort_rows_and_sum_repeats(CsrMatrix& matrix, const InputFile& file) {
+  std::vector<std::int32_t>& columns = matrix.column_indices;
+  std::vector<double>& values = matrix.values;
+  RowSorter sorter;
+  std::size_t kept = 0;
+  std::size_t begin = 0;
+  for (std::int32_t row = 0; row < matrix.rows; ++row) {
+    const std::size_t end = at(matrix.row_offsets[at(row) + 1]);
+    sorter.sort(std::span(columns).subspan(begin, end - begin), std::span(values).subspan(begin, end - begin));
+    for (std::size_t i = begin; i < end; ++i) {
+      if (i == begin || columns[i] != columns[kept - 1]) {
+        columns[kept] = columns[i];
+        values[kept++] = values[i];
+      } else if (std::isinf(values[kept - 1] += values[i])) {
+        file.fail(concat("the sum of the entries at ", describe_position(row, columns[i]), " is infinite"));
+      }
+    }
+    matrix.row_offsets[at(row) + 1] = static_cast<std::int64_t>(kept);
+    begin = end;
+  }
+  columns.resize(kept);
+  values.resize(kept);
+}
+
+}  // namespace
+
+CsrMatrix read_matrix(const std::string& path) {
+  InputFile file(path);
+  LineReader lines(file);
+  MatrixMarketParser parser(lines);
+  parser.refuse_hollow_matrix();
+  require_memory(path, product(parser.entry_count(), sizeof(MatrixEntry)) +
+                           product(parser.mirrored_count(), sizeof(std::int32_t) + sizeof(double)) +
+                           product(parser.rows(), sizeof(std::int64_t)));
+
+  std::vector<MatrixEntry> entries = read_entries(parser);
+  if (parser.symmetry() != Symmetry::general) refuse_mirror_pairs(entries, file);
+  CsrMatrix matrix = group_by_row(std::exchange(entries, {}), parser);
+  sort_rows_and_sum_repeats(matrix, file);
+  return matrix;
+}
+
+}  // namespace graphloop::io

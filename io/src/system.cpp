@@ -1,0 +1,74 @@
+#include "system.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <system_error>
+
+#include <sys/resource.h>
+
+#include <graphloop/io/errors.hpp>
+
+#include "text.hpp"
+
+namespace graphloop::io {
+namespace {
+
+// Below this, asking the kernel would take a noticeable share of the time to read the file.
+constexpr Bytes always_available = 1 << 24;
+
+// The number after `label` in one of the kernel's small text files, or infinity if there is none.
+double kernel_figure(const char* path, std::string_view label) {
+  std::array<char, 512> buffer{};
+  if (std::FILE* file = std::fopen(path, "re")) {
+    buffer[std::fread(buffer.data(), 1, buffer.size() - 1, file)] = '\0';
+    std::fclose(file);
+  }
+  std::string_view text = buffer.data();
+  double figure = HUGE_VAL;
+  if (const std::size_t start = text.find(label); start != std::string_view::npos) {
+    text = trim_front(text.substr(start + label.size()));
+    std::from_chars(text.data(), text.data() + text.size(), figure);
+  }
+  return figure;
+}
+
+// The least of what the machine has free, what the container may use, and ulimit's -v and -m.
+Bytes available_memory() {
+  Bytes available =
+      std::min(1024 * kernel_figure("/proc/meminfo", "MemAvailable:"), kernel_figure("/sys/fs/cgroup/memory.max", ""));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_RSS}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) available = std::min(available, static_cast<Bytes>(limit.rlim_cur));
+  }
+  return available;
+}
+
+}  // namespace
+
+std::string describe_size(Bytes size) {
+  constexpr std::array units{" bytes", " kB", " MB", " GB", " TB", " PB", " EB"};
+  std::size_t unit = 0;
+  for (; size >= 1000 && unit + 1 < units.size(); ++unit) size /= 1000;
+  return concat(std::round(size * 10) / 10, units[unit]);
+}
+
+void require_memory(const std::string& path, Bytes needed) {
+  if (needed <= always_available) return;
+  if (const Bytes available = available_memory(); needed > available) {
+    throw SystemError(path, concat("reading it needs ", describe_size(needed), " of memory, but only ",
+                                   describe_size(available), " is available"));
+  }
+}
+
+void throw_errno(const std::string& path, std::string_view action, int error) {
+  const std::string cause = concat("cannot ", action, ": ", std::generic_category().message(error));
+  for (const int path_fault : {ENOENT, ENOTDIR, EISDIR, EACCES, EPERM, EROFS, ELOOP, ENAMETOOLONG}) {
+    if (error == path_fault) throw InputError(path, cause);
+  }
+  throw SystemError(path, cause);
+}
+
+}  // namespace graphloop::io

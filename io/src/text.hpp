@@ -1,0 +1,87 @@
+// Small operations on ASCII text that ignore the locale.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace graphloop::io {
+
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_comment(std::string_view text) { return text.starts_with('#') || text.starts_with('%'); }
+
+constexpr std::string_view trim_front(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return trim_front(text);
+}
+
+/// Removes and returns the next run of characters between blanks, which is empty at the end of the text.
+constexpr std::string_view take_word(std::string_view& text) {
+  text = trim_front(text);
+  std::size_t length = 0;
+  while (length < text.size() && !is_blank(text[length])) ++length;
+  const std::string_view word = text.substr(0, length);
+  text.remove_prefix(length);
+  return word;
+}
+
+/// Whether `word` is in a list of words with blanks between them.
+constexpr bool is_one_of(std::string_view word, std::string_view list) {
+  while (!list.empty()) {
+    if (take_word(list) == word) return true;
+  }
+  return false;
+}
+
+/// One or more digits and nothing else.
+constexpr bool is_digits(std::string_view text) {
+  for (const char c : text) {
+    if (!is_digit(c)) return false;
+  }
+  return !text.empty();
+}
+
+inline std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+/// A piece of a file, made fit for a message: in quotes, short, and free of control characters.
+inline std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  std::string result = "\"";
+  for (const char c : text.substr(0, longest)) result += c == '\t' ? ' ' : (c >= ' ' && c <= '~' ? c : '?');
+  return result + (text.size() > longest ? "...\"" : "\"");
+}
+
+inline void append_to(std::string& text, std::string_view part) { text += part; }
+
+/// Appends the shortest spelling that reads back as the same value.
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+void append_to(std::string& text, Number number) {
+  std::array<char, 32> digits{};
+  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+}
+
+/// Joins strings and numbers.
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::string text;
+  (append_to(text, parts), ...);
+  return text;
+}
+
+}  // namespace graphloop::io
