@@ -22,23 +22,19 @@ LineReader::LineReader(InputFile& file) : file_(file) {
   advance();
 }
 
-bool LineReader::at_comment() const { return is_comment(trim_front(line_)); }
-
 void LineReader::advance() {
-  do {
+  for (line_ = {}; line_.empty();) {
     std::size_t end = unread_.find('\n');
     while (end == std::string_view::npos && refill()) end = unread_.find('\n');
-    if (unread_.empty()) {
-      line_ = {};
-      return;
-    }
-    line_ = unread_.substr(0, end);
-    unread_.remove_prefix(std::min(line_.size() + 1, unread_.size()));
+    if (unread_.empty()) return;
+    std::string_view line = unread_.substr(0, end);
+    unread_.remove_prefix(std::min(line.size() + 1, unread_.size()));
     ++line_number_;
     // Joining files leaves marks on later lines too.
-    while (line_.starts_with(byte_order_mark)) line_.remove_prefix(byte_order_mark.size());
-    if (line_.ends_with('\r')) line_.remove_suffix(1);
-  } while (trim_front(line_).empty());
+    while (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (!trim_front(line).empty()) line_ = line;
+  }
 }
 
 bool LineReader::advance_to_data() {

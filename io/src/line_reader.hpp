@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "input_file.hpp"
+#include "text.hpp"
 
 namespace graphloop::io {
 
@@ -25,7 +26,7 @@ class LineReader {
   std::int64_t line_number() const { return line_number_; }
 
   /// Whether the line starts with # or %, after any blanks.
-  bool at_comment() const;
+  bool at_comment() const { return is_comment(trim_front(line_)); }
 
   void advance();
 

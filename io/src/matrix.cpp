@@ -11,6 +11,9 @@
 namespace graphloop::io {
 namespace {
 
+// How many entries ahead to fetch, so that the cache misses of a file in random order overlap.
+constexpr std::size_t prefetch_distance = 16;
+
 std::size_t at(std::int64_t index) { return static_cast<std::size_t>(index); }
 
 std::string describe_position(std::int64_t row, std::int64_t column) {
@@ -19,7 +22,7 @@ std::string describe_position(std::int64_t row, std::int64_t column) {
 
 std::vector<MatrixEntry> read_entries(MatrixMarketParser& parser) {
   std::vector<MatrixEntry> entries;
-  entries.reserve(at(parser.entry_count()));
+  reserve_large(entries, at(parser.entry_count()));
   for (MatrixEntry entry; parser.next(entry);) {
     if (entry.value != 0 || !parser.is_array()) entries.push_back(entry);
   }
@@ -52,14 +55,14 @@ CsrMatrix group_by_row(const std::vector<MatrixEntry>& entries, const MatrixMark
   CsrMatrix matrix{.rows = parser.rows(), .columns = parser.columns()};
   // Row r counts in slot r + 2, so slot r + 1 becomes its start and, once the row is filled, its end.
   std::vector<std::int64_t>& offsets = matrix.row_offsets;
-  offsets.resize(at(matrix.rows) + 2);
+  offsets = zeros<std::int64_t>(at(matrix.rows) + 2);
   for (const MatrixEntry& entry : entries) {
     ++offsets[at(entry.row) + 2];
     if (parser.is_mirrored(entry)) ++offsets[at(entry.column) + 2];
   }
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  matrix.column_indices.resize(at(offsets.back()));
-  matrix.values.resize(at(offsets.back()));
+  matrix.column_indices = zeros<std::int32_t>(at(offsets.back()));
+  matrix.values = zeros<double>(at(offsets.back()));
 
   const auto place = [&](std::int32_t row, std::int32_t column, double value) {
     const std::size_t position = at(offsets[at(row) + 1]++);
@@ -67,7 +70,14 @@ CsrMatrix group_by_row(const std::vector<MatrixEntry>& entries, const MatrixMark
     matrix.values[position] = value;
   };
   const double mirror_sign = parser.symmetry() == Symmetry::skew_symmetric ? -1 : 1;
-  for (const MatrixEntry& entry : entries) {
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i + 2 * prefetch_distance < entries.size()) {
+      __builtin_prefetch(&offsets[at(entries[i + 2 * prefetch_distance].row) + 1]);
+      const std::int64_t soon = offsets[at(entries[i + prefetch_distance].row) + 1];
+      __builtin_prefetch(matrix.column_indices.data() + soon);
+      __builtin_prefetch(matrix.values.data() + soon);
+    }
+    const MatrixEntry& entry = entries[i];
     place(entry.row, entry.column, entry.value);
     if (parser.is_mirrored(entry)) place(entry.column, entry.row, mirror_sign * entry.value);
   }

@@ -1,6 +1,7 @@
 #include "matrix_market.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -18,19 +19,28 @@ constexpr std::int64_t unconditional_rows = 10'000'000;
 constexpr std::int64_t most_rows_per_entry = 100;
 
 // Some graph collections write the banner with a single percent sign.
-bool is_banner(std::string_view line) { return is_one_of(lower_case(take_word(line)), "%%matrixmarket %matrixmarket"); }
+bool is_banner(std::string_view line) {
+  const std::string word = lower_case(take_word(line));
+  return word.starts_with("%%matrixmarket") || word == "%matrixmarket";
+}
 
-// Removes the next word and returns its value, if it is a whole number that fits. This runs twice for each entry, so
-// it passes over the digits only once.
+// Removes the next word and returns its value, if it is a whole number that fits.
 std::optional<std::int64_t> take_count(std::string_view& text) {
-  std::string_view rest = trim_front(text);
-  if (rest.starts_with('+')) rest.remove_prefix(1);
-  const std::size_t most_digits = std::min<std::size_t>(rest.size(), std::numeric_limits<std::int64_t>::digits10);
+  std::string_view rest = text;
+  std::string_view word = take_word(rest);
+  if (word.starts_with('+')) word.remove_prefix(1);
   std::int64_t value = 0;
-  std::size_t length = 0;
-  for (; length < most_digits && is_digit(rest[length]); ++length) value = 10 * value + (rest[length] - '0');
-  if (length == 0 || (length < rest.size() && !is_blank(rest[length]))) return {};
-  text = rest.substr(length);
+  if (!is_digits(word) || std::from_chars(word.data(), word.data() + word.size(), value).ec != std::errc{}) return {};
+  text = rest;
+  return value;
+}
+
+// Passes over blanks and then up to 18 digits, which cannot overflow, and returns the value of the digits.
+inline std::int64_t scan_digits(const char*& next, const char* end) {
+  while (next < end && is_blank(*next)) ++next;
+  const char* const last = next + std::min<std::ptrdiff_t>(end - next, std::numeric_limits<std::int64_t>::digits10);
+  std::int64_t value = 0;
+  for (; next < last && is_digit(*next); ++next) value = 10 * value + (*next - '0');
   return value;
 }
 
@@ -58,7 +68,9 @@ void MatrixMarketParser::parse_banner() {
   }
   const std::string banner = lower_case(lines_.line());
   std::string_view rest = banner;
-  take_word(rest);
+  if (const std::string_view word = take_word(rest); !word.ends_with("market")) {
+    lines_.fail("the banner's words need spaces between them: " + excerpt(word));
+  }
   const auto take_choice = [&](std::string_view what, std::string_view choices) {
     const std::string_view word = take_word(rest);
     if (word == "complex") lines_.fail("complex matrices are not supported");
@@ -108,9 +120,10 @@ void MatrixMarketParser::parse_sizes() {
 }
 
 void MatrixMarketParser::refuse_hollow_matrix() const {
-  if (rows_ > unconditional_rows && rows_ / most_rows_per_entry > entry_count_) {
-    lines_.fail(concat("the size line has ", rows_, " rows for only ", entry_count_, " entries; past ",
-                       unconditional_rows, " rows, the limit is ", most_rows_per_entry, " rows for each entry"));
+  const std::int64_t side = std::max(rows_, columns_);
+  if (side > unconditional_rows && side / most_rows_per_entry > entry_count_) {
+    lines_.fail(concat("the matrix is ", rows_, " x ", columns_, " with only ", entry_count_, " entries; past ",
+                       unconditional_rows, " rows or columns, it needs an entry for every ", most_rows_per_entry));
   }
 }
 
@@ -125,21 +138,50 @@ bool MatrixMarketParser::next(MatrixEntry& entry) {
   }
   ++entries_read_;
 
-  std::string_view rest = lines_.line();
   if (is_array_) {
     entry = array_position_;
     if (++array_position_.row == rows_) array_position_.row = first_stored_row(++array_position_.column);
-  } else {
-    entry.row = take_index(rest, "row", rows_);
-    entry.column = take_index(rest, "column", columns_);
   }
-  entry.value = take_value(rest);
-  if (!is_finished(rest))
-    lines_.fail(concat("the banner does not allow for ", excerpt(trim(rest)), " after the entry"));
+  if (!parse_plain_entry(entry)) parse_entry(entry);
   if (symmetry_ == Symmetry::skew_symmetric && entry.row == entry.column && entry.value != 0) {
     lines_.fail("the diagonal of a skew-symmetric matrix must be zero");
   }
   return true;
+}
+
+// Nearly every line is a valid entry in the plainest spelling. This reads one in a single pass, and leaves all else,
+// every error included, to parse_entry.
+bool MatrixMarketParser::parse_plain_entry(MatrixEntry& entry) const {
+  const char* next = lines_.line().data();
+  const char* const end = next + lines_.line().size();
+  if (!is_array_) {
+    const std::int64_t row = scan_digits(next, end);
+    if (row < 1 || row > rows_ || next == end || !is_blank(*next)) return false;
+    const std::int64_t column = scan_digits(next, end);
+    if (column < 1 || column > columns_ || (next < end && !is_blank(*next))) return false;
+    entry = {static_cast<std::int32_t>(row - 1), static_cast<std::int32_t>(column - 1), 1};
+  }
+  while (next < end && is_blank(*next)) ++next;
+  if (field_ == Field::pattern) return next == end;
+
+  // A short value is likely an integer, which converts several times faster.
+  if (std::int32_t integer = 0; end - next < 8 && std::from_chars(next, end, integer).ptr == end && integer != 0) {
+    entry.value = integer;
+    return true;
+  }
+  const auto [stop, error] = std::from_chars(next, end, entry.value);
+  return error == std::errc{} && stop == end && std::isfinite(entry.value) &&
+         (field_ == Field::real || entry.value == std::trunc(entry.value));
+}
+
+void MatrixMarketParser::parse_entry(MatrixEntry& entry) const {
+  std::string_view rest = lines_.line();
+  if (!is_array_) {
+    entry.row = take_index(rest, "row", rows_);
+    entry.column = take_index(rest, "column", columns_);
+  }
+  entry.value = take_value(rest);
+  if (!is_finished(rest)) lines_.fail("the entry has more numbers than the banner allows: " + excerpt(trim(rest)));
 }
 
 std::int32_t MatrixMarketParser::take_index(std::string_view& text, std::string_view axis, std::int32_t size) const {

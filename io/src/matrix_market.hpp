@@ -42,7 +42,7 @@ class MatrixMarketParser {
     return symmetry_ != Symmetry::general && entry.row != entry.column;
   }
 
-  /// Fails if the rows far outnumber the entries. For readers that spend memory on each row.
+  /// Fails if the rows or columns far outnumber the entries. For readers that spend memory on each.
   void refuse_hollow_matrix() const;
 
   /// Returns false after the last entry, having checked that nothing follows it.
@@ -53,6 +53,8 @@ class MatrixMarketParser {
 
   void parse_banner();
   void parse_sizes();
+  bool parse_plain_entry(MatrixEntry& entry) const;
+  void parse_entry(MatrixEntry& entry) const;
   std::int32_t take_index(std::string_view& text, std::string_view axis, std::int32_t size) const;
   double take_value(std::string_view& text) const;
   std::int32_t first_stored_row(std::int32_t column) const;

@@ -58,7 +58,7 @@ std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header) {
   require_memory(file.path(), product(count, sizeof(Real)));
 
   const std::size_t sample_size = size_of(header.sample_type);
-  std::vector<Real> values(count);
+  std::vector<Real> values = zeros<Real>(count);
   std::vector<Real> block;
   std::vector<char> bytes;
   FortranWalk walk(header.shape);

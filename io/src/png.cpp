@@ -140,7 +140,7 @@ Image<Real> read_png(InputFile& file) {
   const std::size_t rows_held = passes > 1 ? height : 1;
   require_memory(file.path(), product(height, row_length, sizeof(Real)) + product(rows_held, row_size));
   std::vector<char> bytes(rows_held * row_size);
-  image.samples.reserve(height * row_length);
+  reserve_large(image.samples, height * row_length);
 
   for (int pass = 1; pass <= passes; ++pass) {
     for (std::size_t y = 0; y < height; ++y) {

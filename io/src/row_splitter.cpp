@@ -1,5 +1,7 @@
 #include "row_splitter.hpp"
 
+#include <algorithm>
+
 #include "text.hpp"
 
 namespace graphloop::io {
@@ -27,8 +29,11 @@ char choose_separator(std::string_view line) {
   const std::string_view second = take_word(rest);
   const bool ids_are_plain = bare.find_first_of(punctuation) >= bare.size() - rest.size();
   const std::string_view third = take_word(rest);
-  if (is_digits(first) && is_digits(second)) return ' ';
-  if (bare.find('\t') != std::string::npos) return '\t';
+  const auto tabs = std::count(bare.begin(), bare.end(), '\t');
+  const bool has_tabbed_cells =
+      tabs >= (line.ends_with('\t') ? 1 : 2) && !is_blank(line.front()) && bare.find("\t\t") == std::string::npos;
+  if (is_digits(first) && is_digits(second) && !has_tabbed_cells) return ' ';
+  if (tabs > 0) return '\t';
   if (ids_are_plain && (third.starts_with('{') || third == "#" || has_decimal_comma(third))) return ' ';
 
   // The order is that of how seldom each stands inside a cell.

@@ -5,8 +5,10 @@
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
+#include <memory>
 #include <system_error>
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <graphloop/io/errors.hpp>
@@ -61,6 +63,11 @@ void require_memory(const std::string& path, Bytes needed) {
     throw SystemError(path, concat("reading it needs ", describe_size(needed), " of memory, but only ",
                                    describe_size(available), " is available"));
   }
+}
+
+void prefer_huge_pages(void* memory, std::size_t size) {
+  constexpr std::size_t huge_page = 1 << 21;
+  if (std::align(huge_page, huge_page, memory, size) != nullptr) madvise(memory, size, MADV_HUGEPAGE);
 }
 
 void throw_errno(const std::string& path, std::string_view action, int error) {

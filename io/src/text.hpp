@@ -12,7 +12,6 @@ namespace graphloop::io {
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-constexpr bool is_comment(std::string_view text) { return text.starts_with('#') || text.starts_with('%'); }
 
 constexpr std::string_view trim_front(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
@@ -42,6 +41,12 @@ constexpr bool is_one_of(std::string_view word, std::string_view list) {
   return false;
 }
 
+/// Whether the text starts with # or %. A spreadsheet's error cell stands for a value, so it is no comment.
+constexpr bool is_comment(std::string_view text) {
+  if (!text.starts_with('#')) return text.starts_with('%');
+  return !is_one_of(text.substr(0, text.find_first_of(" \t,;|")), "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL!");
+}
+
 /// One or more digits and nothing else.
 constexpr bool is_digits(std::string_view text) {
   for (const char c : text) {
@@ -58,11 +63,19 @@ inline std::string lower_case(std::string_view text) {
   return result;
 }
 
-/// A piece of a file, made fit for a message: in quotes, short, and free of control characters.
+/// Whether the text is what some program writes in place of a missing value.
+inline bool means_missing(std::string_view text) { return is_one_of(lower_case(text), "nan na n/a #n/a null none"); }
+
+/// A piece of a file, made fit for a message: in quotes, short, and with any byte that might not show spelled out.
 inline std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 60;
+  constexpr std::string_view hex = "0123456789ABCDEF";
   std::string result = "\"";
-  for (const char c : text.substr(0, longest)) result += c == '\t' ? ' ' : (c >= ' ' && c <= '~' ? c : '?');
+  for (const char c : text.substr(0, longest)) {
+    const auto byte = static_cast<unsigned char>(c == '\t' ? ' ' : c);
+    result += byte >= ' ' && byte <= '~' ? std::string{static_cast<char>(byte)}
+                                         : std::string{'\\', 'x', hex[byte / 16], hex[byte % 16]};
+  }
   return result + (text.size() > longest ? "...\"" : "\"");
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <memory>
 
@@ -99,15 +98,11 @@ void for_each_page(TiffStream& tiff, const InputFile& file, Visit visit) {
   }
 }
 
-// ImageJ gives a stack of over 4 GB a single page, and records the number of frames only in its description.
-std::int64_t frames_claimed_by_imagej(const TiffStream& tiff) {
+// ImageJ past 4 GB, and tifffile on request, give a stack a single page and say so only in its description.
+bool describes_hidden_frames(const TiffStream& tiff) {
   const std::string_view description = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
-  constexpr std::string_view key = "\nimages=";
-  std::int64_t frames = 0;
-  if (const std::size_t at = description.find(key); description.starts_with("ImageJ=") && at != std::string::npos) {
-    std::from_chars(description.data() + at + key.size(), description.data() + description.size(), frames);
-  }
-  return frames;
+  const auto has = [&](std::string_view part) { return description.find(part) != std::string_view::npos; };
+  return (description.starts_with("ImageJ=") && has("\nimages=") && !has("\nimages=1\n")) || has("\"truncated\": true");
 }
 
 std::string describe_format(const ImageFormat& format) {
@@ -117,7 +112,7 @@ std::string describe_format(const ImageFormat& format) {
 
 // Checks, before anything is allocated, that the pages agree and that both the file and the memory can hold them.
 ImageFormat survey_pages(TiffStream& tiff, const InputFile& file, std::size_t value_size) {
-  const std::int64_t claimed_frames = frames_claimed_by_imagej(tiff);
+  const bool is_stack = describes_hidden_frames(tiff);
   ImageFormat format;
   std::int64_t frames = 0;
   Bytes least_file_size = 0;
@@ -136,9 +131,8 @@ ImageFormat survey_pages(TiffStream& tiff, const InputFile& file, std::size_t va
     scratch = std::max(scratch, page.block_size() + product(format.width, format.channels, value_size));
   });
   if (frames == 0) file.fail("holds only thumbnails or masks");
-  if (claimed_frames > frames) {
-    file.fail(concat("is an ImageJ stack of ", claimed_frames, " frames in ", frames, " pages; save it as BigTIFF"));
-  }
+  if (frames == 1 && is_stack)
+    file.fail("is a stack with a single page; save it as BigTIFF with a page for each frame");
   format.frames = frames;
   require_memory(file.path(), product(frames, format.height, format.width, format.channels, value_size) + scratch);
   return format;
@@ -206,7 +200,7 @@ Image<Real> read_tiff(InputFile& file) {
   if (!file.is_seekable()) file.fail("a TIFF cannot be read through gzip or from a pipe");
   TiffStream tiff(file.path(), file.descriptor(), "r");
   Image<Real> image{.format = survey_pages(tiff, file, sizeof(Real))};
-  image.samples.reserve(static_cast<std::size_t>(image.format.sample_count()));
+  reserve_large(image.samples, static_cast<std::size_t>(image.format.sample_count()));
   for_each_page(tiff, file, [&](const Page& page) { append_page(tiff, page, image.samples); });
   return image;
 }

@@ -16,19 +16,31 @@ namespace {
 
 constexpr std::string_view extensions = ".mtx .npy .txt .csv";
 
-void require_one_axis(const Shape& shape, const InputFile& file) {
+using Length = std::optional<std::int64_t>;
+
+void require_length(std::int64_t found, Length wanted, const InputFile& file) {
+  if (found == 0) file.fail("holds no numbers");
+  if (wanted && found != *wanted) file.fail(concat("has ", found, " values, but ", *wanted, " are needed"));
+}
+
+// Returns the length.
+std::size_t require_vector_shape(const Shape& shape, Length wanted, const InputFile& file) {
   if (std::count_if(shape.begin(), shape.end(), [](std::int64_t extent) { return extent > 1; }) > 1) {
     file.fail("has the shape " + describe_shape(shape) + ", but a vector has a single row or column");
   }
+  std::int64_t length = 1;
+  for (const std::int64_t extent : shape) length *= extent;
+  require_length(length, wanted, file);
+  return static_cast<std::size_t>(length);
 }
 
 template <Precision Real>
-std::vector<Real> read_matrix_market(LineReader& lines) {
+std::vector<Real> read_matrix_market(LineReader& lines, Length wanted) {
   MatrixMarketParser parser(lines);
-  require_one_axis({parser.rows(), parser.columns()}, lines.file());
-  const std::size_t length = static_cast<std::size_t>(parser.rows()) * static_cast<std::size_t>(parser.columns());
+  const std::size_t length = require_vector_shape({parser.rows(), parser.columns()}, wanted, lines.file());
+  if (!wanted) parser.refuse_hollow_matrix();
   require_memory(lines.file().path(), product(length, sizeof(Real)));
-  std::vector<Real> values(length);
+  std::vector<Real> values = zeros<Real>(length);
   for (MatrixEntry entry; parser.next(entry);) {
     Real& value = values[static_cast<std::size_t>(std::max(entry.row, entry.column))];
     value = static_cast<Real>(value == 0 ? entry.value : value + entry.value);
@@ -37,10 +49,10 @@ std::vector<Real> read_matrix_market(LineReader& lines) {
   return values;
 }
 
-// The one cell of a line, less the quotes that a spreadsheet may add and any comment after it.
+// The one cell of a line, less any comment after it and the quotes or closing separator that a spreadsheet may add.
 std::string_view only_cell(std::string_view line) {
-  const std::size_t comment = line.find(" #");
-  const std::string_view cell = trim(line.substr(0, comment));
+  std::string_view cell = trim(line.substr(0, line.find(" # ")));
+  if (cell.ends_with(',') || cell.ends_with(';')) cell.remove_suffix(1);
   const bool quoted = cell.size() >= 2 && cell.front() == '"' && cell.back() == '"';
   return quoted ? trim(cell.substr(1, cell.size() - 2)) : cell;
 }
@@ -48,11 +60,11 @@ std::string_view only_cell(std::string_view line) {
 // Skipping a mistyped or missing first value would shift all the rest, so only plain words pass for a title.
 bool is_column_title(std::string_view cell) {
   return !cell.empty() && is_letter(cell.front()) && std::none_of(cell.begin(), cell.end(), is_digit) &&
-         !is_one_of(lower_case(cell), "nan inf infinity na n/a null none true false");
+         !means_missing(cell) && !is_one_of(lower_case(cell), "inf infinity true false");
 }
 
 template <Precision Real>
-std::vector<Real> read_column(LineReader& lines) {
+std::vector<Real> read_column(LineReader& lines, Length wanted) {
   if (is_column_title(only_cell(lines.line()))) lines.advance_to_data();
   std::vector<Real> values;
   for (; !lines.at_end(); lines.advance_to_data()) {
@@ -62,32 +74,26 @@ std::vector<Real> read_column(LineReader& lines) {
     }
     push_checked(values, parse_real<Real>(cell, lines), lines.file().path());
   }
+  require_length(std::ssize(values), wanted, lines.file());
   return values;
-}
-
-template <Precision Real>
-std::vector<Real> read_any(InputFile& file) {
-  if (file.kind() == FileKind::npy) {
-    const NpyHeader header = read_npy_header(file);
-    require_one_axis(header.shape, file);
-    return read_npy_values<Real>(file, header);
-  }
-  LineReader lines(file);
-  return find_banner(lines) ? read_matrix_market<Real>(lines) : read_column<Real>(lines);
 }
 
 }  // namespace
 
 template <Precision Real>
-std::vector<Real> read_vector(const std::string& path) {
+std::vector<Real> read_vector(const std::string& path, Length length) {
   InputFile file(path);
-  std::vector<Real> values = read_any<Real>(file);
-  if (values.empty()) file.fail("holds no numbers");
-  return values;
+  if (file.kind() == FileKind::npy) {
+    const NpyHeader header = read_npy_header(file);
+    require_vector_shape(header.shape, length, file);
+    return read_npy_values<Real>(file, header);
+  }
+  LineReader lines(file);
+  return find_banner(lines) ? read_matrix_market<Real>(lines, length) : read_column<Real>(lines, length);
 }
 
-template std::vector<float> read_vector(const std::string&);
-template std::vector<double> read_vector(const std::string&);
+template std::vector<float> read_vector(const std::string&, Length);
+template std::vector<double> read_vector(const std::string&, Length);
 
 void check_vector_output(const std::string& path) {
   require_extension(path, extensions);
