@@ -1,0 +1,92 @@
+// Edge lists, and matrices as graphs.
+#include <graphloop/io/graph.hpp>
+
+#include "files.hpp"
+
+namespace graphloop::io {
+namespace {
+
+using Graphs = FileTest;
+
+// The third node leads back to the first.
+EdgeList triangle(const char* first, const char* second, const char* third) {
+  return {{first, second, third}, {0, 1, 2}, {1, 2, 0}};
+}
+
+TEST_F(Graphs, AreTheSameInEveryLayout) {
+  for (const char* text : {
+           "5 7\n7 9\n9 5\n",
+           "5,7\n7,9\n9,5",
+           "5\t7\r\n7 9\r\n  9\t\t5\t\r\n",
+           "\xEF\xBB\xBF 5; 7\n7; 9\n\n9 ;5\n",
+           "5|7\n7|9\n9|5\n",
+           "5,\t7\n7,\t9\n9,\t5\n",
+           ",\n\"5\",\"7\"\n7,9,\n,\n9,5 # comment\n",
+           "# comment\n% comment\n5 7 # one, two\n# comment\n7 9\n9 5\n",
+           "5 7 0.5\n7 9 -1\n9 5 1e3\n",
+           "5 7 0,5\n7 9 1\n9 5 2\n",
+           "5;7;0,5\n7;9;\n9;5;2\n",
+           "5\t7\t\n7\t9\tclose friend\n9\t5\tfoe\n",
+           "5 7 {'weight': 1, 'colour': 'red'}\n7 9 {}\n9 5 {}\n",
+           "Source,Target\n5,7\n7,9\nSource,Target\n9,5\n",
+           "FromNodeId\tToNodeId\n5\t7\n7\t9\n9\t5\n",
+           "citing paper,cited paper\n5,7\n7,9\n9,5\n",
+           "a b weight\n5 7 1\n7 9 1\n9 5 1\n",
+           ",weight,dst,src\n0,1,7,5\n1,1,9,7\n2,1,5,9\n",
+           "edge,u,v\n0,5,7\n1,7,9\n2,9,5\n",
+       }) {
+    EXPECT_EQ(read_graph(save(text)), triangle("5", "7", "9")) << text;
+    EXPECT_EQ(read_graph(save_gzipped(text)), triangle("5", "7", "9")) << text;
+  }
+}
+
+TEST_F(Graphs, KeepIdsAsTheFileSpellsThem) {
+  EXPECT_EQ(read_graph(save("9000000000 007\n007 -1\n-1 9000000000\n")), triangle("9000000000", "007", "-1"));
+  EXPECT_EQ(read_graph(save("u v\nv w\nw u\n")), triangle("u", "v", "w"));
+  EXPECT_EQ(read_graph(save("node_1,node_2\nx,y\ny,z\nz,x\n")), triangle("x", "y", "z"));
+  EXPECT_EQ(read_graph(save("x y 0,5\ny z 1\nz x 2\n")), triangle("x", "y", "z"));
+  EXPECT_EQ(read_graph(save("who,whom,weight\nx,y,1\ny,z,1\nz,x,1\n")), triangle("x", "y", "z"));
+  EXPECT_EQ(read_graph(save("Doe, J\tRoom #5\nRoom #5\tÅs\nÅs\tDoe, J\n")), triangle("Doe, J", "Room #5", "Ås"));
+  EXPECT_EQ(read_graph(save("\"a;\"\"b\",\"#c\"\n\"#c\",New York\nNew York,\"a;\"\"b\"\n")),
+            triangle("a;\"b", "#c", "New York"));
+}
+
+TEST_F(Graphs, KeepSelfLoopsAndRepeatedEdges) {
+  EXPECT_EQ(read_graph(save("1 1\n1 2\n1 2\n")), (EdgeList{{"1", "2"}, {0, 0, 0}, {0, 1, 1}}));
+}
+
+TEST_F(Graphs, HaveANodeForEachRowOfAMatrix) {
+  const std::string banner = "%%MatrixMarket matrix coordinate real ";
+  EXPECT_EQ(read_graph(save(banner + "symmetric\n4 4 3\n3 1 2.5\n2 2 1\n2 1 0\n")),
+            (EdgeList{{"1", "2", "3", "4"}, {2, 0, 1}, {0, 2, 1}}));
+  EXPECT_EQ(read_graph(save(banner + "general\n2 2 1\n2 1 1\n")), (EdgeList{{"1", "2"}, {1}, {0}}));
+  expect_refusals(read_graph, {{banner + "general\n2 3 0\n", ":2: the matrix is 2 x 3, but a graph's must be square"}});
+}
+
+TEST_F(Graphs, RefuseMalformedRows) {
+  expect_refusals(read_graph, {{"# only a comment\n", ": holds no edges"},
+                               {"source,target\n", ": holds no edges"},
+                               {"Results,,\n1,2,3\n", ":1: expected two node ids"},
+                               {"1 2\n3\n", ":2: expected 2 columns, as on line 1, but found 1"},
+                               {"1,2\n3,\n", ":2: a node id is missing"},
+                               {"1,2\n\"3,4\n", ":2: a quote is not closed"},
+                               {"1,2\n\"3\"4,5\n", ":2: unexpected text after a closing quote"}});
+}
+
+TEST_F(Graphs, RefuseWhatCouldBeReadTwoWays) {
+  expect_refusals(read_graph, {{"person,friend\nann,bob\nbob,cy\n", R"(:1: "person" and "friend" occur nowhere else)"},
+                               {"3 3\n0 1\n1 2\n2 0\n", ":1: this row could be an edge, or the numbers of nodes"},
+                               {"row,citing,cited\n0,5,7\n1,7,9\n", ":1: the header does not say which columns"},
+                               {"1 2 3\n2 3 4 5\n", ":2: expected 3 columns"},
+                               {"New York Boston\nLos Angeles Boston\n", ":2: \"Boston\" is not a weight"},
+                               {"ann #cats\n#cats bob\n", ":1: the name \"#cats\" would be taken for a comment"},
+                               {"1 2\n2.0 3\n", R"(: the ids "2" and "2.0" could be one node or two)"},
+                               {"a b,c\nc,a\xC2\xA0"
+                                "b\n",
+                                R"(: the ids "a b" and "a\xC2\xA0b" could be one node)"},
+                               {"from,to\n-,-\n1,2\n2,3\n", R"(:2: the ids are "-" and "-", where other rows)"},
+                               {"1,2\n2,3\n#N/A,1\n3,4\n", R"(:3: the ids are "#N/A" and "1", where other rows)"}});
+}
+
+}  // namespace
+}  // namespace graphloop::io
