@@ -1,5 +1,6 @@
 find_package(benchmark REQUIRED)
 
+add_subdirectory(framework)
 if(GRAPHLOOP_BUILD_COMMAND)
   add_subdirectory(io)
 endif()

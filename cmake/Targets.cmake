@@ -16,3 +16,12 @@ function(graphloop_configure_target target)
     target_compile_options(${target} PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=${flag},${flag}>)
   endforeach()
 endfunction()
+
+# graphloop_add_library(<name> <source>...) makes graphloop::<name>, whose public headers are in include/.
+function(graphloop_add_library name)
+  add_library(graphloop_${name} STATIC ${ARGN})
+  add_library(graphloop::${name} ALIAS graphloop_${name})
+  set_target_properties(graphloop_${name} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(graphloop_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  graphloop_configure_target(graphloop_${name})
+endfunction()

@@ -1,0 +1,84 @@
+// Where programs run and their data lives: a back end, a device and a stream.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuda_runtime_api.h>
+
+namespace graphloop {
+
+enum class Backend {
+  automatic,  ///< What GRAPHLOOP_BACKEND names, if it is set; otherwise the first available of those below.
+  graph,      ///< One CUDA graph, whose loops and branches run on the device.
+  stream,     ///< Plain launches, with every test made by the host. Gives the same bits as `graph`.
+  host,       ///< The CPU. Agrees with the other two to rounding.
+};
+
+/// "auto", "graph", "stream" or "host".
+std::string_view to_string(Backend backend);
+
+/// The inverse of to_string. Throws UsageError for any other text.
+Backend parse_backend(std::string_view name);
+
+/// The back ends that work on this machine and in this build, fastest first.
+std::vector<Backend> available_backends();
+
+struct DeviceInfo {
+  int ordinal = 0;
+  std::string name;
+  int compute_capability = 0;  ///< 90 for 9.0.
+  int multiprocessors = 0;
+  std::size_t memory_bytes = 0;
+};
+
+/// The GPUs that CUDA can see. Empty when there is none, or no driver.
+std::vector<DeviceInfo> devices();
+
+struct ContextOptions {
+  Backend backend = Backend::automatic;
+  /// The GPU's ordinal. By default, the calling thread's current device.
+  std::optional<int> device;
+  /// The stream that runs and transfers are ordered on. By default the context creates one, which is also ordered with
+  /// CUDA's legacy default stream. The host back end ignores it.
+  std::optional<cudaStream_t> stream;
+  /// Runs step by step, poisons fresh memory, fences owned arrays and names the step at fault. Setting
+  /// GRAPHLOOP_CHECKED=1 has the same effect. On a GPU it implies the stream back end.
+  bool checked = false;
+};
+
+namespace detail {
+struct ContextState;
+}
+
+/// A handle: copies are the same context. Data and programs keep their context alive. Safe to use from any thread.
+class Context {
+ public:
+  /// Throws DeviceError if a back end or a device is asked for by name and is unavailable.
+  explicit Context(const ContextOptions& options = {});
+  explicit Context(Backend backend) : Context(ContextOptions{.backend = backend}) {}
+
+  /// Never `automatic`.
+  Backend backend() const;
+  bool on_gpu() const { return backend() != Backend::host; }
+  bool checked() const;
+  /// The GPU's ordinal, or -1 on the host back end.
+  int device() const;
+  /// The GPU's name, or "CPU".
+  const std::string& device_name() const;
+  /// Null on the host back end.
+  cudaStream_t stream() const;
+  /// Waits for everything on the context's stream.
+  void synchronize() const;
+
+  friend bool operator==(const Context&, const Context&) = default;
+
+ private:
+  std::shared_ptr<const detail::ContextState> state_;
+};
+
+}  // namespace graphloop

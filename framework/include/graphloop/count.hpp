@@ -1,0 +1,52 @@
+// Integers that are either fixed when a program is built or read from a Scalar while it runs.
+#pragma once
+
+#include <concepts>
+
+#include <graphloop/condition.hpp>
+
+namespace graphloop {
+
+/// A loop's count or cap: an integer, or a Scalar of one, which is read again at every test.
+class Count {
+ public:
+  template <std::integral T>
+  Count(T constant) : value_(constant) {}
+  template <std::integral T>
+  Count(const Scalar<T>& scalar) : value_(scalar) {}
+
+ private:
+  friend class Sequence;
+
+  detail::Value value_;
+};
+
+/// A row index or a bound of a range: an integer, a Scalar of one, or such a Scalar plus a constant (`k + 1`).
+class Position {
+ public:
+  template <std::integral T>
+  Position(T constant) : offset_(static_cast<Index>(constant)) {}
+  template <std::integral T>
+  Position(const Scalar<T>& scalar, Index offset = 0) : buffer_(detail::Value(scalar).buffer), offset_(offset) {}
+
+  /// The constant part.
+  Index offset() const { return offset_; }
+
+ private:
+  friend detail::Access;
+
+  detail::BufferPointer buffer_;
+  Index offset_;
+};
+
+template <std::integral T, std::integral Offset>
+Position operator+(const Scalar<T>& scalar, Offset offset) {
+  return {scalar, static_cast<Index>(offset)};
+}
+
+template <std::integral T, std::integral Offset>
+Position operator-(const Scalar<T>& scalar, Offset offset) {
+  return {scalar, -static_cast<Index>(offset)};
+}
+
+}  // namespace graphloop

@@ -1,0 +1,111 @@
+// The untyped storage behind an Array or a Scalar.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <graphloop/context.hpp>
+#include <graphloop/detail/word.hpp>
+#include <graphloop/types.hpp>
+
+namespace graphloop::detail {
+
+struct ElementType {
+  std::size_t bytes;
+  std::size_t alignment;
+  ValueType value_type;
+};
+
+template <class T>
+inline constexpr ElementType element_type_of{sizeof(T), alignof(T), value_type_of<T>()};
+
+/// Memory seen as `rows` runs of `columns` elements, `pitch` elements apart. Rank 0 is a Scalar.
+struct Layout {
+  /// Throws UsageError for a negative extent, a size that overflows or a pitch that does not fit. A `pitch_bytes` of
+  /// zero means contiguous.
+  Layout(ElementType type, std::span<const Index> shape, std::size_t pitch_bytes = 0);
+
+  Index size() const { return rows * columns; }
+  bool contiguous() const { return pitch == columns; }
+  std::size_t row_bytes() const { return static_cast<std::size_t>(columns) * element.bytes; }
+  std::size_t pitch_bytes() const { return static_cast<std::size_t>(pitch) * element.bytes; }
+  /// From the first element to the end of the last.
+  std::size_t span_bytes() const {
+    return size() == 0 ? 0 : static_cast<std::size_t>(rows - 1) * pitch_bytes() + row_bytes();
+  }
+
+  ElementType element;
+  int rank;
+  std::array<Index, max_rank> extents{};
+  Index rows = 1;
+  Index columns = 1;
+  Index pitch = 1;
+};
+
+class Allocation;
+
+class Buffer {
+ public:
+  enum class Origin {
+    owned,
+    wrapped,
+    program,  ///< A loop's counter or the like: its program places it, and only that program's steps can reach it.
+  };
+
+  Buffer(Context context, const Layout& layout, Origin origin, const void* wrapped = nullptr);
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer();
+
+  const Context& context() const { return context_; }
+  const Layout& layout() const { return layout_; }
+  Origin origin() const { return origin_; }
+  std::byte* address() const { return address_; }
+  const Allocation* allocation() const { return allocation_.get(); }
+
+  /// The address for use outside a step. Throws where the buffer's contents may be somewhere else.
+  void* user_address() const;
+  /// Points a wrapped buffer at other memory. Throws if steps could not use that memory.
+  void point_at(const void* address);
+  /// The same for memory that is known to be good.
+  void place(const void* address) noexcept { address_ = static_cast<std::byte*>(const_cast<void*>(address)); }
+
+  /// Copies from and to contiguous host memory, in stream order. The host memory is free for other use on return.
+  void upload(const void* source, std::size_t count) const;
+  void download(void* target, std::size_t count) const;
+  void fill(const void* element) const;
+  /// Throws UsageError unless the buffer has `count` elements.
+  void check_count(std::size_t count) const;
+
+  void set_name(std::string name) { name_ = std::move(name); }
+  const std::string& name() const { return name_; }
+  /// For messages: `array "u" (3 x 4)`.
+  std::string describe() const;
+
+ private:
+  Context context_;
+  Layout layout_;
+  Origin origin_;
+  std::unique_ptr<Allocation> allocation_;
+  std::byte* address_ = nullptr;
+  std::string name_;
+};
+
+using BufferPointer = std::shared_ptr<Buffer>;
+
+/// Lets the library reach the insides of its public handles.
+struct Access {
+  template <class Handle>
+  static const BufferPointer& buffer(const Handle& handle) {
+    return handle.buffer_;
+  }
+  template <class Handle, class... Arguments>
+  static Handle make(Arguments&&... arguments) {
+    return Handle(std::forward<Arguments>(arguments)...);
+  }
+};
+
+}  // namespace graphloop::detail

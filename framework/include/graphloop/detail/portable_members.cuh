@@ -1,0 +1,86 @@
+// The members of Sequence that compile a kernel.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include <graphloop/detail/portable_step.cuh>
+#include <graphloop/detail/range_kernels.cuh>
+#include <graphloop/detail/row_kernels.cuh>
+#include <graphloop/sequence.hpp>
+
+namespace graphloop {
+namespace detail {
+
+template <class Results>
+concept IntoArray = requires(const Results& results) { results.target.size(); };
+
+template <class Accumulator, class Target>
+std::tuple<Into<Accumulator, Target>> as_tuple(const Into<Accumulator, Target>& result) {
+  return {result};
+}
+
+template <class... Results>
+const std::tuple<Results...>& as_tuple(const std::tuple<Results...>& results) {
+  return results;
+}
+
+}  // namespace detail
+
+template <class Implementation, class... Arguments>
+void Sequence::add_kernel(std::string name, Implementation implementation, const Arguments&... arguments) {
+  using Step = detail::TypedPortableStep<Implementation, Arguments...>;
+  add(std::make_unique<Step>(std::move(name), context(), std::move(implementation), arguments...));
+}
+
+template <Kernel Implementation, class... Arguments>
+  requires detail::CompiledByNvcc<Implementation>
+void Sequence::kernel(std::string_view name, Implementation implementation, const Arguments&... arguments) {
+  add_kernel(step_name(name), std::move(implementation), arguments...);
+}
+
+template <detail::IndexRange Indices, detail::PortableFunction Function, class... Arguments>
+void Sequence::for_each(std::string_view name, const Indices& range, Function function, const Arguments&... arguments) {
+  reduce(name, range, std::tuple<>{}, std::move(function), arguments...);
+}
+
+template <detail::IndexRange Indices, class Results, detail::PortableFunction Function, class... Arguments>
+void Sequence::reduce(std::string_view name, const Indices& range, const Results& results, Function function,
+                      const Arguments&... arguments) {
+  constexpr int rank = Indices::rank;
+  static_assert(detail::TakesIndices<Function, rank>,
+                "graphloop: the callable's first parameters are the indices, an int or an Index for each dimension");
+  using Cell = detail::CellFunction<rank, Function>;
+  const std::string step = step_name(name);
+  detail::check_index_type(step, detail::in_three_dimensions(range.box()), Cell::narrow, Cell::all_signed);
+
+  if constexpr (detail::IntoArray<Results>) {
+    static_assert(rank > 1, "graphloop: a reduction into an Array needs a range of two or three dimensions");
+    using Accumulator = typename Results::accumulator_type;
+    const Index rows = range.box().end[0] - range.box().begin[0];
+    const int parts = detail::parts_per_row(step, context(), detail::by_rows(range.box()), results.target.size());
+    const Array<detail::Word> partials(context(), parts > 1 ? rows * parts : 0);
+    add_kernel(step, detail::RowKernel<rank, Function, Accumulator>{{std::move(function)}, rows, parts}, range,
+               results.target, partials, arguments...);
+    if (parts > 1) {
+      add_kernel(step + "/finish", detail::RowFinishKernel<rank, Accumulator>{rows, parts}, range, results.target,
+                 partials);
+    }
+  } else {
+    std::apply(
+        [&]<class... Into>(const Into&... into) {
+          using Implementation = detail::RangeKernel<rank, Function, detail::Types<typename Into::accumulator_type...>>;
+          add_kernel(step, Implementation{{std::move(function)}, range.box()}, range, into..., arguments...);
+        },
+        detail::as_tuple(results));
+  }
+}
+
+template <detail::PortableFunction Function, class... Arguments>
+void Sequence::compute(std::string_view name, Function function, const Arguments&... arguments) {
+  add_kernel(step_name(name), detail::ComputeKernel<Function>{std::move(function)}, arguments...);
+}
+
+}  // namespace graphloop

@@ -1,0 +1,124 @@
+// The typed form of a `kernel` step: the __global__ function around on_device, and the call of on_host.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include <graphloop/detail/position_binder.hpp>
+#include <graphloop/detail/prologue.cuh>
+
+namespace graphloop::detail {
+
+template <class Body>
+constexpr int min_blocks_of() {
+  if constexpr (requires { Body::min_blocks; }) {
+    return Body::min_blocks;
+  } else {
+    return 0;
+  }
+}
+
+template <class Body>
+inline constexpr int min_blocks = min_blocks_of<Body>();
+
+template <int Warps, class T>
+__device__ __forceinline__ void reduce_in_warp([[maybe_unused]] T& local, [[maybe_unused]] Word (*results)[Warps]) {
+  if constexpr (Sink<T>) {
+    const Word result = combine_in_warp(combine_for<typename T::accumulator_type>, local.get().partial());
+    if (threadIdx.x % warp_size == 0) results[local.sink().index][threadIdx.x / warp_size] = result;
+  }
+}
+
+template <int Warps, class T>
+__device__ __forceinline__ void write_partial([[maybe_unused]] const T& local,
+                                              [[maybe_unused]] Word (*results)[Warps]) {
+  if constexpr (Sink<T>) {
+    const int index = local.sink().index;
+    if (static_cast<int>(threadIdx.x) != index % Warps * warp_size) return;
+    Word result = results[index][0];
+#pragma unroll
+    for (int warp = 1; warp < Warps; ++warp) {
+      result = combine(combine_for<typename T::accumulator_type>, result, results[index][warp]);
+    }
+    local.sink().partials[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = result;
+  }
+}
+
+template <class Body, class... Locals>
+__device__ __forceinline__ void run_body(const Prologue& prologue, const Body& body, Locals... locals) {
+  if (!(in_range(locals) && ...)) {
+    if (threadIdx.x == 0 && is_first_block()) post(prologue.mailbox->faulty_step, prologue.step + 1);
+  } else if (prologue.has_work) {
+    body.on_device(locals.get()...);
+  }
+  constexpr int sinks = (0 + ... + static_cast<int>(Sink<Locals>));
+  if constexpr (sinks > 0) {
+    __shared__ Word results[sinks][Body::block_threads / warp_size];
+    (reduce_in_warp(locals, results), ...);
+    __syncthreads();
+    (write_partial(locals, results), ...);
+  }
+}
+
+template <class Body, class... Bound>
+__global__ void __launch_bounds__(Body::block_threads, min_blocks<Body>)
+    step_kernel(const __grid_constant__ Prologue prologue, const __grid_constant__ Body body, const Bound... bound) {
+  __shared__ Workspace<Prologue> workspace;
+  run_control<Body::block_threads, false>(prologue, workspace);
+  if (prologue.slot_count != 0 && workspace.slots[0] != prologue.run_if) return;
+  run_body(prologue, body, Local<Bound>(bound, workspace.slots)...);
+}
+
+template <class Body, class... Bound>
+const void* step_kernel_address(Types<Bound...> /*bound*/) {
+  return reinterpret_cast<const void*>(&step_kernel<Body, Bound...>);
+}
+
+template <class Body, class... Arguments>
+class TypedPortableStep final : public PortableStep {
+  using Bindings = Binders<StepKind::portable, Drop<2, ParametersOf<decltype(&Body::on_host)>>, Arguments...>;
+
+ public:
+  TypedPortableStep(std::string name, const Context& context, Body body, const Arguments&... arguments)
+      : PortableStep(std::move(name)), body_(std::move(body)), binders_(inventory(), arguments...) {
+    shape_ = body_.shape(Occupancy(context, function(), Body::block_threads));
+    inventory().freeze(&body_, sizeof(body_));
+  }
+
+  const void* function() const override { return step_kernel_address<Body>(typename Bindings::Bound{}); }
+  LaunchShape shape() const override { return {shape_.grid, Body::block_threads, shape_.shared_bytes}; }
+  Index host_items() const override { return shape_.host_items; }
+
+  void pack(const Invocation& invocation, const Prologue& prologue, const Launcher& launch) const override {
+    binders_.apply(invocation, [&](auto... bound) {
+      void* arguments[] = {const_cast<Prologue*>(&prologue), const_cast<Body*>(&body_), &bound...};
+      launch(arguments);
+    });
+  }
+
+  bool run_on_host(const Invocation& invocation, Index chunk, Index begin, Index end) const override {
+    return binders_.apply(invocation, [&]<class... Bound>(const Bound&... bound) {
+      return run_chunk(chunk, begin, end, Local<Bound>(bound, nullptr)...);
+    });
+  }
+
+ private:
+  template <class... Locals>
+  bool run_chunk([[maybe_unused]] Index chunk, Index begin, Index end, Locals... locals) const {
+    const bool valid = (in_range(locals) && ...);
+    if (valid && begin < end) body_.on_host(begin, end, locals.get()...);
+    (write_chunk_partial(chunk, locals), ...);
+    return valid;
+  }
+
+  template <class T>
+  static void write_chunk_partial([[maybe_unused]] Index chunk, [[maybe_unused]] T& local) {
+    if constexpr (Sink<T>) local.sink().partials[chunk] = local.get().partial();
+  }
+
+  Body body_;
+  Bindings binders_;
+  KernelShape shape_;
+};
+
+}  // namespace graphloop::detail

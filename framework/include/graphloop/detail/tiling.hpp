@@ -1,0 +1,53 @@
+// How the threads of a GPU share out a range. The choices need no types, so they are made in a source file.
+#pragma once
+
+#include <string>
+
+#include <graphloop/kernel.hpp>
+#include <graphloop/range.hpp>
+
+namespace graphloop::detail {
+
+/// Four independent cells a thread keep enough loads in flight to fill the memory bus.
+inline constexpr int cells_per_thread = 4;
+inline constexpr int range_block_threads = 256;
+
+/// The same box with leading dimensions of extent one.
+template <int Rank>
+GRAPHLOOP_FUNCTION Box<3> in_three_dimensions(const Box<Rank>& box) {
+  Box<3> result{{0, 0, 0}, {1, 1, 1}};
+  for (int dimension = 0; dimension < Rank; ++dimension) {
+    result.begin[3 - Rank + dimension] = box.begin[dimension];
+    result.end[3 - Rank + dimension] = box.end[dimension];
+  }
+  return result;
+}
+
+struct Tiling {
+  int width_log2 = 0;    ///< A block is 2^width_log2 threads wide.
+  bool stacked = false;  ///< Whether a thread takes cells_per_thread rows at a time.
+};
+
+/// Starting a warp on a multiple of its width keeps its accesses in whole cache lines when a range leaves out an edge.
+template <class Coordinate>
+GRAPHLOOP_FUNCTION Coordinate aligned_column(Coordinate column, int width_log2) {
+  return column & -Coordinate{width_log2 < 5 ? 1 << width_log2 : 32};
+}
+
+KernelShape tile_line(Index length, const Occupancy& occupancy);
+KernelShape tile_box(const Box<3>& box, const Occupancy& occupancy, Tiling& tiling);
+
+/// A row of a per-row reduction is visited in runs of this many cells, a warp to each.
+inline constexpr int row_run = 32 * cells_per_thread;
+
+/// Into how many parts each row is split, so that a few long rows still fill the device. Throws UsageError unless the
+/// first dimension of `box` lies within `results`.
+int parts_per_row(const std::string& step, const Context& context, const Box<3>& box, Index results);
+
+/// A warp for each of `tasks`, up to what the device holds.
+KernelShape tile_warps(Index tasks, Index host_items, const Occupancy& occupancy);
+
+/// Throws UsageError unless 32-bit (`narrow`) or unsigned indices can visit the box.
+void check_index_type(const std::string& step, const Box<3>& box, bool narrow, bool is_signed);
+
+}  // namespace graphloop::detail

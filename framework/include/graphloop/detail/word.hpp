@@ -1,0 +1,138 @@
+// The 64-bit form in which control code holds a Scalar of any testable type.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include <graphloop/types.hpp>
+
+namespace graphloop::detail {
+
+/// An integer's value, or the bits of a real number widened to double.
+using Word = std::int64_t;
+
+enum class ValueType : std::uint8_t { opaque, boolean, int32, uint32, int64, float32, float64 };
+
+template <class Qualified>
+constexpr ValueType value_type_of() {
+  using T = std::remove_cv_t<Qualified>;
+  if constexpr (std::is_enum_v<T>) {
+    return value_type_of<std::underlying_type_t<T>>();
+  } else if constexpr (std::same_as<T, bool>) {
+    return ValueType::boolean;
+  } else if constexpr (std::same_as<T, float>) {
+    return ValueType::float32;
+  } else if constexpr (std::same_as<T, double>) {
+    return ValueType::float64;
+  } else if constexpr (std::signed_integral<T> && sizeof(T) >= 4) {
+    return sizeof(T) == 4 ? ValueType::int32 : ValueType::int64;
+  } else if constexpr (std::unsigned_integral<T> && sizeof(T) == 4) {
+    return ValueType::uint32;
+  } else {
+    return ValueType::opaque;
+  }
+}
+
+/// A constant, so that device code can use it.
+template <class T>
+inline constexpr ValueType value_type_for = value_type_of<T>();
+
+/// The types that conditions can test and reductions can produce.
+template <class T>
+concept Testable = value_type_of<T>() != ValueType::opaque;
+
+GRAPHLOOP_FUNCTION constexpr bool is_real(ValueType type) { return type >= ValueType::float32; }
+
+GRAPHLOOP_FUNCTION constexpr int size_of(ValueType type) {
+  if (type == ValueType::boolean) return 1;
+  return type == ValueType::int64 || type == ValueType::float64 ? 8 : 4;
+}
+
+/// std::bit_cast, which device code cannot call.
+template <class To, class From>
+GRAPHLOOP_FUNCTION To same_bits(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+GRAPHLOOP_FUNCTION inline double real_of(Word word) { return same_bits<double>(word); }
+
+template <class T>
+GRAPHLOOP_FUNCTION Word to_word(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return same_bits<Word>(static_cast<double>(value));
+  } else {
+    return static_cast<Word>(value);
+  }
+}
+
+template <class T>
+GRAPHLOOP_FUNCTION T from_word(Word word) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(real_of(word));
+  } else {
+    return static_cast<T>(word);
+  }
+}
+
+/// A value's bytes as loaded. Widening is a separate call so that a kernel can start other loads before it waits.
+struct RawValue {
+  Word eight_bytes = 0;
+  std::uint32_t four_bytes = 0;
+  std::uint32_t one_byte = 0;
+};
+
+template <class T>
+GRAPHLOOP_FUNCTION T load_as(const void* address) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+  return *static_cast<const T*>(address);
+#else
+  T value;
+  std::memcpy(&value, address, sizeof(T));
+  return value;
+#endif
+}
+
+template <class T>
+GRAPHLOOP_FUNCTION void store_as(void* address, T value) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+  *static_cast<T*>(address) = value;
+#else
+  std::memcpy(address, &value, sizeof(T));
+#endif
+}
+
+GRAPHLOOP_FUNCTION inline RawValue load_raw(const void* address, int bytes) {
+  RawValue raw;
+  if (bytes == 8) raw.eight_bytes = load_as<Word>(address);
+  if (bytes == 4) raw.four_bytes = load_as<std::uint32_t>(address);
+  if (bytes == 1) raw.one_byte = load_as<std::uint8_t>(address);
+  return raw;
+}
+
+GRAPHLOOP_FUNCTION inline Word widen(RawValue raw, ValueType type) {
+  Word word = raw.eight_bytes | raw.four_bytes | raw.one_byte;
+  if (type == ValueType::int32) word = static_cast<std::int32_t>(raw.four_bytes);
+  if (type == ValueType::float32) word = to_word(same_bits<float>(raw.four_bytes));
+  return word;
+}
+
+GRAPHLOOP_FUNCTION inline Word load_word(const void* address, ValueType type) {
+  return widen(load_raw(address, size_of(type)), type);
+}
+
+GRAPHLOOP_FUNCTION inline void store_word(void* address, ValueType type, Word word) {
+  const int bytes = size_of(type);
+  if (type == ValueType::float32) word = same_bits<std::uint32_t>(from_word<float>(word));
+  if (bytes == 8) store_as(address, word);
+  if (bytes == 4) store_as(address, static_cast<std::uint32_t>(word));
+  if (bytes == 1) store_as(address, static_cast<std::uint8_t>(word));
+}
+
+}  // namespace graphloop::detail

@@ -1,0 +1,45 @@
+// The options that a loop takes, and the handle through which later steps read its outcome.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include <graphloop/condition.hpp>
+#include <graphloop/count.hpp>
+#include <graphloop/stop_reason.hpp>
+
+namespace graphloop {
+
+struct LoopOptions {
+  /// The cap, which a loop with a condition must have. `repeat` takes its count as an argument instead.
+  std::optional<Count> max_iterations;
+  /// Tests the condition only after every this many iterations, and at the cap. The one option that moves a stop.
+  int check_every = 1;
+  /// How many iterations one trip of the graph's loop holds, up to 1024; 0 chooses from the size of the body. It is
+  /// rounded up until a trip's swaps cancel out. It changes speed only.
+  int unroll = 0;
+  /// Whether the loop watches for cancellation. By default the outermost loops do, and also publish their progress.
+  std::optional<bool> cancellable;
+  /// Whether ending as `non_finite` also ends the enclosing loop, once that has finished its iteration.
+  bool propagate_non_finite = true;
+};
+
+/// The outcome of a loop's latest entry, for later steps and conditions of the same program. The host reads the Report.
+class Loop {
+ public:
+  /// The number of whole iterations.
+  const Scalar<const Index>& iterations() const { return iterations_; }
+  const Scalar<const StopReason>& stop_reason() const { return stop_reason_; }
+  Condition converged() const { return stop_reason_ == StopReason::converged; }
+
+ private:
+  friend class Sequence;
+
+  Loop(Scalar<const Index> iterations, Scalar<const StopReason> stop_reason)
+      : iterations_(std::move(iterations)), stop_reason_(std::move(stop_reason)) {}
+
+  Scalar<const Index> iterations_;
+  Scalar<const StopReason> stop_reason_;
+};
+
+}  // namespace graphloop

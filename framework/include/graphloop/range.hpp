@@ -1,0 +1,112 @@
+// The indices that `for_each` and `reduce` visit.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include <graphloop/count.hpp>
+#include <graphloop/types.hpp>
+
+namespace graphloop {
+
+/// Half-open bounds in each dimension, as a `kernel` step receives a Range.
+template <int Rank>
+struct Box {
+  Index begin[static_cast<std::size_t>(Rank)];
+  Index end[static_cast<std::size_t>(Rank)];
+};
+
+template <int Rank>
+class LimitedRange;
+
+/// A box of indices in 1 to 3 dimensions. It is empty if an end is not past its begin.
+template <int Rank>
+class Range {
+  static_assert(Rank >= 1 && Rank <= 3, "graphloop: a range has 1 to 3 dimensions");
+
+ public:
+  static constexpr int rank = Rank;
+
+  /// From zero up to `end`.
+  explicit Range(const Shape<Rank>& end) : Range(std::array<Index, Rank>{}, end) {}
+
+  Range(const Shape<Rank>& begin, const Shape<Rank>& end) {
+    for (int dimension = 0; dimension < Rank; ++dimension) {
+      box_.begin[dimension] = begin[dimension];
+      box_.end[dimension] = std::max(begin[dimension], end[dimension]);
+    }
+  }
+
+  /// Narrows one dimension to bounds that are read when the step runs. Bounds outside this range make the run throw
+  /// StepError, unless they are empty.
+  LimitedRange<Rank> limit(int dimension, Position begin, Position end) const {
+    return LimitedRange<Rank>(*this).limit(dimension, std::move(begin), std::move(end));
+  }
+
+  const Box<Rank>& box() const { return box_; }
+
+ private:
+  Box<Rank> box_;
+};
+
+/// What Range::limit returns.
+template <int Rank>
+class LimitedRange {
+ public:
+  static constexpr int rank = Rank;
+
+  struct Limit {
+    int dimension;
+    Position begin;
+    Position end;
+  };
+
+  explicit LimitedRange(const Range<Rank>& widest) : widest_(widest) {}
+
+  LimitedRange limit(int dimension, Position begin, Position end) const {
+    LimitedRange result = *this;
+    result.limits_.push_back({dimension, std::move(begin), std::move(end)});
+    return result;
+  }
+
+  /// The box before any limit.
+  const Box<Rank>& box() const { return widest_.box(); }
+  const std::vector<Limit>& limits() const { return limits_; }
+
+ private:
+  Range<Rank> widest_;
+  std::vector<Limit> limits_;
+};
+
+/// From zero up to the given extents: `range(n)`, `range(rows, columns)`.
+template <std::integral... Extents>
+Range<sizeof...(Extents)> range(Extents... extents) {
+  return Range<sizeof...(Extents)>({extents...});
+}
+
+/// Every element of an Array or a DoubleBuffer.
+template <class Data>
+Range<Data::rank> all(const Data& data) {
+  return Range<Data::rank>(data.shape());
+}
+
+/// Every element that is at least `margin` away from each edge.
+template <class Data>
+Range<Data::rank> interior(const Data& data, Index margin = 1) {
+  std::array<Index, Data::rank> begin{};
+  std::array<Index, Data::rank> end = data.shape().extents();
+  begin.fill(margin);
+  for (Index& bound : end) bound -= margin;
+  return {begin, end};
+}
+
+namespace detail {
+template <class T>
+concept IndexRange = std::same_as<T, Range<T::rank>> || std::same_as<T, LimitedRange<T::rank>>;
+}  // namespace detail
+
+}  // namespace graphloop

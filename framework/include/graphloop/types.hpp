@@ -1,0 +1,44 @@
+// The vocabulary that every other header uses: indices, shapes and the mark for portable functions.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+/// Marks a lambda or a call operator that runs on both the GPU and the CPU.
+#ifdef __CUDACC__
+#define GRAPHLOOP_FUNCTION __host__ __device__
+#else
+#define GRAPHLOOP_FUNCTION
+#endif
+
+namespace graphloop {
+
+/// Sizes, positions and iteration counts.
+using Index = std::int64_t;
+
+/// The most dimensions that an Array can have.
+inline constexpr int max_rank = 4;
+
+/// The extents of an array, slowest dimension first: `{rows, columns}`.
+template <int Rank>
+class Shape {
+  static_assert(Rank >= 1 && Rank <= max_rank, "graphloop: a shape has 1 to 4 dimensions");
+
+ public:
+  template <std::integral... Extents>
+    requires(sizeof...(Extents) == Rank)
+  constexpr Shape(Extents... extents) : extents_{static_cast<Index>(extents)...} {}
+  constexpr Shape(const std::array<Index, Rank>& extents) : extents_(extents) {}
+
+  constexpr Index operator[](int dimension) const { return extents_[static_cast<std::size_t>(dimension)]; }
+  constexpr const std::array<Index, Rank>& extents() const { return extents_; }
+
+  friend constexpr bool operator==(const Shape&, const Shape&) = default;
+
+ private:
+  std::array<Index, Rank> extents_;
+};
+
+}  // namespace graphloop

@@ -1,0 +1,112 @@
+// How a step sees an Array: a cuda::std::mdspan whose innermost stride is one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <cuda/std/mdspan>
+
+#include <graphloop/detail/bounds.hpp>
+#include <graphloop/detail/word.hpp>
+#include <graphloop/types.hpp>
+
+namespace graphloop {
+namespace detail {
+
+/// Row-major, with rows `pitch` elements apart. Checking is part of the type, so checked code links with unchecked.
+template <bool CheckBounds>
+struct PitchedLayout {
+  // NOLINTBEGIN(readability-identifier-naming): mdspan fixes these names.
+  template <class Extents>
+  class mapping {
+   public:
+    using extents_type = Extents;
+    using index_type = typename Extents::index_type;
+    using size_type = typename Extents::size_type;
+    using rank_type = typename Extents::rank_type;
+    using layout_type = PitchedLayout;
+
+    constexpr mapping() = default;
+    GRAPHLOOP_FUNCTION constexpr mapping(const Extents& extents, index_type pitch) : extents_(extents), pitch_(pitch) {}
+    GRAPHLOOP_FUNCTION constexpr mapping(const Extents& extents) : mapping(extents, extents.extent(last)) {}
+
+    GRAPHLOOP_FUNCTION constexpr const Extents& extents() const { return extents_; }
+
+    template <class... Indices>
+    GRAPHLOOP_FUNCTION constexpr index_type operator()(Indices... indices) const {
+      index_type offset = 0;
+      rank_type dimension = 0;
+      ((offset = descend(offset, dimension++, static_cast<index_type>(indices))), ...);
+      return offset;
+    }
+
+    GRAPHLOOP_FUNCTION constexpr index_type stride(rank_type dimension) const {
+      index_type result = 1;
+      for (rank_type inner = dimension + 1; inner <= last; ++inner) result *= padded_extent(inner);
+      return result;
+    }
+
+    GRAPHLOOP_FUNCTION constexpr index_type required_span_size() const {
+      index_type rows = 1;
+      for (rank_type dimension = 0; dimension != last; ++dimension) rows *= extents_.extent(dimension);
+      return rows == 0 || extents_.extent(last) == 0 ? 0 : (rows - 1) * pitch_ + extents_.extent(last);
+    }
+
+    GRAPHLOOP_FUNCTION static constexpr bool is_always_unique() { return true; }
+    GRAPHLOOP_FUNCTION static constexpr bool is_always_exhaustive() { return last == 0; }
+    GRAPHLOOP_FUNCTION static constexpr bool is_always_strided() { return true; }
+    GRAPHLOOP_FUNCTION static constexpr bool is_unique() { return true; }
+    GRAPHLOOP_FUNCTION constexpr bool is_exhaustive() const { return last == 0 || pitch_ == extents_.extent(last); }
+    GRAPHLOOP_FUNCTION static constexpr bool is_strided() { return true; }
+
+    GRAPHLOOP_FUNCTION friend constexpr bool operator==(const mapping& left, const mapping& right) {
+      return left.extents_ == right.extents_ && left.pitch_ == right.pitch_;
+    }
+
+   private:
+    static constexpr rank_type last = Extents::rank() - 1;
+
+    GRAPHLOOP_FUNCTION constexpr index_type padded_extent(rank_type dimension) const {
+      return dimension == last ? pitch_ : extents_.extent(dimension);
+    }
+
+    GRAPHLOOP_FUNCTION constexpr index_type descend(index_type offset, rank_type dimension, index_type index) const {
+      if constexpr (CheckBounds) check_bounds(index, extents_.extent(dimension), static_cast<int>(dimension));
+      return offset * padded_extent(dimension) + index;
+    }
+
+    Extents extents_{};
+    index_type pitch_ = 0;
+  };
+  // NOLINTEND(readability-identifier-naming)
+};
+
+/// Loads through the GPU's read-only path, which lets the compiler start a thread's loads before its stores. That is
+/// sound because a step is never given one array as both a const view and a writable one.
+template <class T>
+struct ReadOnlyAccessor {
+  using offset_policy = ReadOnlyAccessor;
+  using element_type = T;
+  using reference = std::remove_const_t<T> const;
+  using data_handle_type = T*;
+
+  GRAPHLOOP_FUNCTION std::remove_const_t<T> access(T* data, std::size_t index) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (requires { __ldg(data); }) return __ldg(data + index);
+#endif
+    return data[index];
+  }
+  GRAPHLOOP_FUNCTION constexpr T* offset(T* data, std::size_t index) const { return data + index; }
+};
+
+}  // namespace detail
+
+/// Index it as `view(y, x)`. A view of const elements returns them by value. Defining GRAPHLOOP_CHECK_BOUNDS before
+/// including graphloop makes every access check its indices.
+template <class T, int Rank = 1>
+using View = cuda::std::mdspan<
+    T, cuda::std::dextents<Index, static_cast<std::size_t>(Rank)>, detail::PitchedLayout<detail::checks_bounds>,
+    std::conditional_t<std::is_const_v<T>, detail::ReadOnlyAccessor<T>, cuda::std::default_accessor<T>>>;
+
+}  // namespace graphloop

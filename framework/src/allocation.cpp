@@ -1,0 +1,123 @@
+#include "allocation.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <string>
+#include <vector>
+
+#include <graphloop/error.hpp>
+
+#include "cuda_support.hpp"
+
+namespace graphloop::detail {
+namespace {
+
+using Memory = std::unique_ptr<std::byte, void (*)(std::byte*)>;
+
+// What cudaMalloc guarantees, so that code which works on one back end works on the other.
+constexpr std::align_val_t host_alignment{256};
+
+// Both are NaN as a float and as a double, so a read of either shows up in the results. They differ so that copying
+// unwritten memory into a fence is noticed.
+constexpr int poison_byte = 0xFF;
+constexpr std::byte fence_pattern[] = {std::byte{0xA5}, std::byte{0xA5}, std::byte{0xF5}, std::byte{0x7F}};
+
+std::string mebibytes(std::size_t bytes) { return std::to_string((bytes >> 20) + (bytes % (1U << 20) != 0)) + " MiB"; }
+
+Memory allocate(const Context& context, Allocation::Space space, std::size_t bytes) {
+  if (!context.on_gpu()) {
+    Memory memory(static_cast<std::byte*>(::operator new(bytes, host_alignment, std::nothrow)),
+                  [](std::byte* data) { ::operator delete(data, host_alignment); });
+    if (!memory) throw OutOfMemory("there is not enough host memory for " + mebibytes(bytes) + " more.");
+    return memory;
+  }
+  const DeviceScope scope(context.device());
+  void* data = nullptr;
+  if (space == Allocation::Space::mapped) {
+    check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped), "pinning " + mebibytes(bytes) + " of host memory");
+    return {static_cast<std::byte*>(data), [](std::byte* pinned) { succeeded(cudaFreeHost(pinned)); }};
+  }
+  // Not cudaMallocAsync: freeing would then need the stream, which its owner may have destroyed.
+  const cudaError_t status = cudaMalloc(&data, bytes);
+  if (std::size_t free = 0, total = 0; status == cudaErrorMemoryAllocation && !succeeded(status)) {
+    check(cudaMemGetInfo(&free, &total), "measuring free memory");
+    throw OutOfMemory(context.device_name() + " has " + mebibytes(free) + " of memory free, and " + mebibytes(bytes) +
+                      " more were needed.");
+  }
+  check(status, "allocating device memory");
+  return {static_cast<std::byte*>(data), [](std::byte* device) { succeeded(cudaFree(device)); }};
+}
+
+std::vector<std::byte> fence_of(std::size_t bytes) {
+  std::vector<std::byte> fence(bytes);
+  for (std::size_t index = 0; index < bytes; ++index) fence[index] = fence_pattern[index % std::size(fence_pattern)];
+  return fence;
+}
+
+}  // namespace
+
+void copy_bytes(const Context& context, void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (context.on_gpu()) {
+    const DeviceScope scope(context.device());
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, context.stream()), "copying memory");
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+void copy_rows(const Context& context, Rows<std::byte> to, Rows<const std::byte> from, std::size_t row_bytes,
+               Index rows) {
+  const auto count = static_cast<std::size_t>(rows);
+  if (count <= 1 || row_bytes == 0 || (to.pitch == row_bytes && from.pitch == row_bytes)) {
+    copy_bytes(context, to.first, from.first, count * row_bytes);
+  } else if (context.on_gpu()) {
+    const DeviceScope scope(context.device());
+    check(cudaMemcpy2DAsync(to.first, to.pitch, from.first, from.pitch, row_bytes, count, cudaMemcpyDefault,
+                            context.stream()),
+          "copying pitched memory");
+  } else {
+    for (std::size_t row = 0; row < count; ++row)
+      std::memcpy(to.first + row * to.pitch, from.first + row * from.pitch, row_bytes);
+  }
+}
+
+void set_bytes(const Context& context, void* to, int value, std::size_t bytes) {
+  if (context.on_gpu()) {
+    const DeviceScope scope(context.device());
+    check(cudaMemsetAsync(to, value, bytes, context.stream()), "setting memory");
+  } else {
+    std::memset(to, value, bytes);
+  }
+}
+
+Allocation::Allocation(const Context& context, Space space, std::size_t bytes, std::size_t fence_bytes)
+    : memory_(allocate(context, space, std::max<std::size_t>(bytes + 2 * fence_bytes, 1))),
+      bytes_(bytes),
+      fence_bytes_(fence_bytes) {
+  if (fence_bytes == 0) return;
+  set_bytes(context, data(), poison_byte, bytes);
+  build_fences(context);
+}
+
+void Allocation::build_fences(const Context& context) const {
+  const std::vector<std::byte> fence = fence_of(fence_bytes_);
+  for (std::byte* band : {memory_.get(), data() + bytes_}) copy_bytes(context, band, fence.data(), fence.size());
+}
+
+std::optional<Index> Allocation::find_breach(const Context& context) const {
+  const std::vector<std::byte> fence = fence_of(fence_bytes_);
+  std::vector<std::byte> found(fence_bytes_);
+  for (const std::byte* band : {data() + bytes_, memory_.get()}) {
+    copy_bytes(context, found.data(), band, found.size());
+    context.synchronize();
+    const auto first = std::ranges::mismatch(found, fence).in1;
+    if (first == found.end()) continue;
+    build_fences(context);
+    return (band - data()) + (first - found.begin());
+  }
+  return std::nullopt;
+}
+
+}  // namespace graphloop::detail

@@ -1,0 +1,167 @@
+#include "backend/capture.hpp"
+
+#include <exception>
+#include <vector>
+
+#include <graphloop/error.hpp>
+
+namespace graphloop::detail {
+namespace {
+
+bool is_pageable(const void* address) {
+  cudaPointerAttributes attributes{};
+  return !succeeded(cudaPointerGetAttributes(&attributes, address)) || attributes.type == cudaMemoryTypeUnregistered;
+}
+
+void check_copy(const std::string& step, cudaGraphNode_t node) {
+  cudaMemcpy3DParms copy{};
+  check(cudaGraphMemcpyNodeGetParams(node, &copy), "inspecting a recorded copy");
+  if (copy.srcArray || copy.dstArray) {
+    refuse(
+        step,
+        "copied to or from a CUDA array, which CUDA does not allow inside a loop. Use a kernel and a surface object.");
+  }
+  if (is_pageable(copy.srcPtr.ptr) || is_pageable(copy.dstPtr.ptr)) {
+    refuse(step,
+           "copied to or from pageable host memory, which CUDA does not allow inside a loop. Use memory from "
+           "cudaMallocHost, a Scalar, or a host step.");
+  }
+}
+
+/// Returns how many nodes do any work.
+int check_nodes(const std::string& step, cudaGraph_t graph) {
+  std::size_t count = 0;
+  check(cudaGraphGetNodes(graph, nullptr, &count), "inspecting a recording");
+  std::vector<cudaGraphNode_t> nodes(count);
+  if (count > 0) check(cudaGraphGetNodes(graph, nodes.data(), &count), "inspecting a recording");
+
+  int working = 0;
+  for (cudaGraphNode_t node : nodes) {
+    cudaGraphNodeType type{};
+    cudaGraph_t child = nullptr;
+    check(cudaGraphNodeGetType(node, &type), "inspecting a recording");
+    switch (type) {
+      case cudaGraphNodeTypeEmpty:
+        break;
+      case cudaGraphNodeTypeMemcpy:
+        check_copy(step, node);
+        [[fallthrough]];
+      case cudaGraphNodeTypeKernel:
+      case cudaGraphNodeTypeMemset:
+        ++working;
+        break;
+      case cudaGraphNodeTypeGraph:
+        check(cudaGraphChildGraphNodeGetGraph(node, &child), "inspecting a recording");
+        working += check_nodes(step, child);
+        break;
+      case cudaGraphNodeTypeMemAlloc:
+      case cudaGraphNodeTypeMemFree:
+        refuse(
+            step,
+            "called cudaMallocAsync or cudaFreeAsync, which CUDA does not allow inside a loop. Allocate before "
+            "building the program and pass the buffer in. For cuBLAS, call cublasSetWorkspace after cublasSetStream.");
+      case cudaGraphNodeTypeHost:
+        refuse(step,
+               "enqueued a host function, which CUDA does not allow inside a loop. Use a host step. NCCL does this "
+               "too, and also belongs in a host step.");
+      case cudaGraphNodeTypeConditional:
+        refuse(step,
+               "added a conditional node, which cannot be nested this way. Describe its loops and branches with the "
+               "Sequence.");
+      default:
+        refuse(step,
+               "recorded or awaited an external event or semaphore, which CUDA does not allow inside a loop. Use "
+               "ordinary events to fork and join within the step, or a host step.");
+    }
+  }
+  return working;
+}
+
+[[noreturn]] void throw_spoiled(const std::string& step, cudaError_t status) {
+  if (status == cudaErrorStreamCaptureUnjoined) {
+    refuse(step,
+           "forked work to another stream and did not join it. Record an event there, and make the given stream wait "
+           "for it.");
+  }
+  throw CaptureError(
+      "step \"" + step + "\" could not be recorded: " + cudaGetErrorString(status) +
+      ". A capture step must put all its work on the stream that it is given, and must not synchronise, "
+      "allocate or free. Look for a launch without the stream argument, cudaDeviceSynchronize, cudaMalloc, "
+      "cudaMemcpy, or Thrust without par_nosync. If another thread synchronised the device or used the "
+      "default stream just then, build the program again.");
+}
+
+std::string message_of(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception of unknown type";
+  }
+}
+
+}  // namespace
+
+Graph record(CaptureStep& step, const Invocation& invocation) {
+  // On this stream, a launch that omits its stream argument spoils the capture or joins it. On a non-blocking stream
+  // it would run once, now, and be missing from the graph.
+  cudaStream_t stream = cudaStreamPerThread;
+  cudaGetLastError();
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
+        "beginning to record step \"" + step.name() + '"');
+  std::exception_ptr thrown;
+  try {
+    step.enqueue(invocation, stream);
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  const cudaError_t last_call = cudaGetLastError();
+  cudaGraph_t captured = nullptr;
+  const cudaError_t ended = cudaStreamEndCapture(stream, &captured);
+  Graph graph(succeeded(ended) ? captured : nullptr);
+
+  if (ended != cudaSuccess)
+    throw_spoiled(step.name(),
+                  ended == cudaErrorStreamCaptureInvalidated && last_call != cudaSuccess ? last_call : ended);
+  if (thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (...) {
+      std::throw_with_nested(
+          UsageError("step \"" + step.name() +
+                     "\" threw while it was being recorded, so the program was not built: " + message_of(thrown)));
+    }
+  }
+  if (last_call != cudaSuccess) {
+    refuse(step.name(), std::string("made a CUDA call that failed: ") + cudaGetErrorString(last_call) +
+                            ". Check each launch's grid, block and shared memory.");
+  }
+  if (check_nodes(step.name(), graph.get()) == 0) {
+    refuse(step.name(),
+           "enqueued nothing on the stream that it was given. Pass that stream to every launch and library call.");
+  }
+  return graph;
+}
+
+void check_fits_in_loop(const std::string& step, cudaGraph_t recording) {
+  const Graph trial = make_graph();
+  cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
+  loop.conditional.type = cudaGraphCondTypeWhile;
+  loop.conditional.size = 1;
+  cudaGraphNode_t node = nullptr;
+  check(cudaGraphConditionalHandleCreate(&loop.conditional.handle, trial.get()), "creating a conditional handle");
+  check(cudaGraphAddNode(&node, trial.get(), nullptr, nullptr, 0, &loop), "adding a conditional node");
+  cudaGraphExec_t exec = nullptr;
+  const bool fits =
+      succeeded(cudaGraphAddChildGraphNode(&node, loop.conditional.phGraph_out[0], nullptr, 0, recording)) &&
+      succeeded(cudaGraphInstantiate(&exec, trial.get(), 0));
+  const GraphExec owner(exec);
+  if (!fits) {
+    refuse(step,
+           "recorded work that CUDA does not allow inside a loop, such as dynamic parallelism or work on a second "
+           "GPU. Move that work to a host step.");
+  }
+}
+
+}  // namespace graphloop::detail

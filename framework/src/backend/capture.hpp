@@ -1,0 +1,19 @@
+// Records a capture step into a graph of its own, and turns each way in which that can go wrong into a clear error.
+#pragma once
+
+#include <string>
+
+#include <graphloop/detail/step.hpp>
+
+#include "cuda_support.hpp"
+
+namespace graphloop::detail {
+
+/// Never captures straight into a conditional node's body, since a capture that is spoiled there crashes the process.
+/// The same rules apply inside and outside loops, so that a step which works in one place works in any.
+Graph record(CaptureStep& step, const Invocation& invocation);
+
+/// Throws in the step's name if CUDA will not instantiate the recording inside a WHILE node.
+void check_fits_in_loop(const std::string& step, cudaGraph_t recording);
+
+}  // namespace graphloop::detail

@@ -1,0 +1,151 @@
+#include "backend/executor.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <graphloop/error.hpp>
+
+#include "callback_scope.hpp"
+#include "cuda_support.hpp"
+
+namespace graphloop::detail {
+namespace {
+
+std::size_t staging_bytes(const Use& use) {
+  constexpr std::size_t alignment = 256;
+  return (use.buffer->layout().span_bytes() + alignment - 1) / alignment * alignment;
+}
+
+void transfer(const Context& context, void* to, const void* from, const Layout& layout) {
+  copy_rows(context, {static_cast<std::byte*>(to), layout.pitch_bytes()},
+            {static_cast<const std::byte*>(from), layout.pitch_bytes()}, layout.row_bytes(), layout.rows);
+}
+
+}  // namespace
+
+Executor::Executor(Image& image, bool times_steps) : image_(image) {
+  const Description& description = image.description();
+  std::size_t most = 0;
+  for (StepId id = 0; id < description.tree().steps.size(); ++id) {
+    const Step& step = description.step(id);
+    if (times_steps) times_.push_back({step.name()});
+    if (step.kind() != StepKind::host) continue;
+    std::size_t bytes = 0;
+    for (const Use& use : step.inventory().uses) bytes += staging_bytes(use);
+    most = std::max(most, bytes);
+    staged_.reserve(step.inventory().uses.size());
+  }
+  if (most > 0 && image.context().on_gpu()) staging_.emplace(image.context(), Allocation::Space::mapped, most);
+}
+
+void Executor::drive(std::span<const plan::Node> nodes, Watch& watch) {
+  while (!nodes.empty()) {
+    const std::size_t taken = submit(nodes);
+    if (taken == 0) {
+      const auto in_order = [&](const plan::Fork& fork) {
+        for (const plan::Block& strand : fork.strands) drive(strand, watch);
+      };
+      std::visit(Overloaded{[&](const plan::Action& action) { call_host_step(action, watch); },
+                            [&](const plan::Conditional& conditional) { drive(conditional, watch); }, in_order},
+                 nodes.front().what);
+    }
+    nodes = nodes.subspan(std::max<std::size_t>(taken, 1));
+  }
+}
+
+void Executor::drive(const plan::Conditional& conditional, Watch& watch) {
+  do {
+    drain(watch);
+    const Word decision = peek(image_.mailbox().decision);
+    if (decision == 0) return;
+    drive(conditional.bodies[static_cast<std::size_t>(decision - 1)], watch);
+  } while (conditional.loops);
+}
+
+void Executor::drain(Watch& watch) const {
+  watch.tick();
+  const Context& context = image_.context();
+  if (context.on_gpu()) watch.wait_while([&] { return cudaStreamQuery(context.stream()) == cudaErrorNotReady; });
+  context.synchronize();
+  check_indices(image_);
+}
+
+void Executor::call_host_step(const plan::Action& action, Watch& watch) {
+  const StepId id = action.step.value_or(0);
+  auto& step = static_cast<HostStep&>(image_.description().step(id));
+  const std::vector<Use>& uses = std::as_const(step).inventory().uses;
+  const Context& context = image_.context();
+  const std::span<const Binding> placed = image_.bind(action).bindings;
+
+  staged_.assign(placed.begin(), placed.end());
+  std::byte* next = staging_ ? staging_->data() : nullptr;
+  for (std::size_t index = 0; staging_ && index < uses.size(); ++index) {
+    // An array that is passed twice gets one copy, so that writes through both arguments survive.
+    const auto first =
+        static_cast<std::size_t>(std::ranges::find(uses, uses[index].buffer, &Use::buffer) - uses.begin());
+    staged_[index].address =
+        first < index ? staged_[first].address : std::exchange(next, next + staging_bytes(uses[index]));
+    if (first == index) transfer(context, staged_[index].address, placed[index].address, uses[index].buffer->layout());
+  }
+  drain(watch);
+
+  const auto start = std::chrono::steady_clock::now();
+  {
+    const CallbackScope scope(step.name(), image_.description().swapped());
+    if (!step.call({staged_})) post(image_.mailbox().faulty_step, static_cast<Word>(id) + 1);
+  }
+  add_time(id, seconds_since(start));
+  check_indices(image_);
+
+  for (std::size_t index = 0; staging_ && index < uses.size(); ++index) {
+    if (changes_data(uses[index].kind))
+      transfer(context, placed[index].address, staged_[index].address, uses[index].buffer->layout());
+  }
+  inspect(id);
+}
+
+void Executor::add_time(StepId step, double seconds) {
+  if (!times_steps()) return;
+  ++times_[step].calls;
+  times_[step].seconds += seconds;
+}
+
+std::vector<StepTime> Executor::take_times() {
+  std::vector<StepTime> taken = times_;
+  for (StepTime& time : times_) time = {time.name};
+  return taken;
+}
+
+void Executor::inspect(StepId step) const {
+  const Context& context = image_.context();
+  if (!context.checked()) return;
+  const Description& description = image_.description();
+  const std::string subject = "step \"" + description.step(step).name() + '"';
+  if (const cudaError_t status = context.on_gpu() ? cudaStreamSynchronize(context.stream()) : cudaSuccess;
+      !succeeded(status)) {
+    throw DeviceError(subject + " faulted: " + cudaGetErrorString(status) +
+                      ". That ends the CUDA context. compute-sanitizer or GRAPHLOOP_CHECK_BOUNDS finds the access.");
+  }
+  check_indices(image_);
+  for (const BufferPointer& buffer : description.buffers()) {
+    const std::optional<Index> offset =
+        buffer->allocation() ? buffer->allocation()->find_breach(context) : std::nullopt;
+    if (!offset) continue;
+    const auto element_bytes = static_cast<Index>(buffer->layout().element.bytes);
+    const Index element = (*offset - (*offset < 0 ? element_bytes - 1 : 0)) / element_bytes;
+    throw StepError(subject + " wrote " + (*offset < 0 ? "before the start" : "past the end") + " of " +
+                    buffer->describe() + ", at element " + std::to_string(element) +
+                    ". Check its range and its indexing.");
+  }
+}
+
+void check_indices(const Image& image) {
+  const Word step = peek(image.mailbox().faulty_step);
+  if (step == 0) return;
+  throw StepError(
+      "step \"" + image.description().step(static_cast<StepId>(step - 1)).name() +
+      "\" was skipped, because a Scalar put a row index or a bound of its range outside the data. Keep it in range.");
+}
+
+}  // namespace graphloop::detail

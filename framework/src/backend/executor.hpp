@@ -1,0 +1,66 @@
+// What the back ends share: the host's walk over those parts of a plan that it has to drive.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <graphloop/report.hpp>
+
+#include "backend/image.hpp"
+#include "backend/watch.hpp"
+
+namespace graphloop::detail {
+
+class Executor {
+ public:
+  Executor(Image& image, bool times_steps);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  /// Takes in the buffers' present addresses.
+  virtual void link() {}
+  /// Runs the plan, or enqueues as much of it as needs no answer from the device.
+  void launch(Watch& watch) { drive(image_.plan().root, watch); }
+  /// The steps' times since the last call, if they are being taken.
+  std::vector<StepTime> take_times();
+
+ protected:
+  /// Runs or enqueues a leading part of `nodes`, and returns its length. Zero leaves the first node to the host's walk.
+  virtual std::size_t submit(std::span<const plan::Node> nodes) = 0;
+
+  Image& image() const { return image_; }
+  bool times_steps() const { return !times_.empty(); }
+  void add_time(StepId step, double seconds);
+  /// In the checked mode: waits for a step, and throws in its name if it faulted or wrote outside an array.
+  void inspect(StepId step) const;
+
+ private:
+  void drive(std::span<const plan::Node> nodes, Watch& watch);
+  void drive(const plan::Conditional& conditional, Watch& watch);
+  void call_host_step(const plan::Action& action, Watch& watch);
+  void drain(Watch& watch) const;
+
+  Image& image_;
+  std::optional<Allocation> staging_;  // Host copies of a host step's arguments.
+  std::vector<Binding> staged_;
+  std::vector<StepTime> times_;
+};
+
+std::unique_ptr<Executor> make_graph_executor(Image& image);
+std::unique_ptr<Executor> make_stream_executor(Image& image, bool times_steps);
+std::unique_ptr<Executor> make_host_executor(Image& image, bool times_steps);
+
+/// Throws StepError if a step has reported an index out of range.
+void check_indices(const Image& image);
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace graphloop::detail

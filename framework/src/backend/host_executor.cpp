@@ -1,0 +1,99 @@
+// The host back end. It runs the plan that a GPU would get, so tests without a GPU cover unrolling, guards and swaps.
+#include <array>
+#include <atomic>
+
+#include <graphloop/detail/interpreter.hpp>
+#include <graphloop/detail/partials.hpp>
+#include <graphloop/error.hpp>
+
+#include "backend/executor.hpp"
+#include "backend/parallel.hpp"
+#include "callback_scope.hpp"
+
+namespace graphloop::detail {
+namespace {
+
+class HostExecutor final : public Executor {
+ public:
+  using Executor::Executor;
+
+ private:
+  std::size_t submit(std::span<const plan::Node> nodes) override {
+    const auto* action = std::get_if<plan::Action>(&nodes.front().what);
+    if (!action || nodes.front().needs_host) return 0;
+    const bool runs = action->code.slots.empty() || run_control(*action) == action->code.run_if;
+    if (runs && action->step) run_step(*action, *action->step);
+    return 1;
+  }
+
+  /// Returns `halt`.
+  Word run_control(const plan::Action& action) const {
+    const auto code = image().encode<Interlude>(action);
+    std::array<Word, Interlude::max_slots> loaded{};
+    for (std::size_t index = 0; index < code.slot_count; ++index) {
+      const Slot& slot = code.slots[index];
+      loaded[index] = slot.bytes == 0 ? slot.source : load_word(same_bits<void*>(slot.source), slot.type);
+    }
+
+    std::array<Word, Interlude::max_slots> slots = loaded;
+    const Word* partial = code.partials;
+    for (std::size_t index = 1; index <= code.reduction_count && loaded[0] == 0; ++index) {
+      const Slot& slot = code.slots[index];
+      const Combine how = combine_of(slot.reduction, slot.type);
+      Word combined = identity_of(how);
+      for (int chunk = 0; chunk < code.partial_count; ++chunk) combined = combine(how, combined, *partial++);
+      slots[index] = finish_reduction(slot.reduction, slot.type, combined);
+    }
+
+    const bool cancelled = action.code.polls && peek(code.mailbox->cancel) != 0;
+    post(code.mailbox->decision, Interpreter<Interlude, true>(code, slots.data(), true, cancelled).run());
+
+    for (std::size_t index = 0; index < code.slot_count; ++index) {
+      const Slot& slot = code.slots[index];
+      if (slot.move != 0 || slots[index] != loaded[index])
+        store_word(same_bits<Word*>(slot.source) + slot.move, slot.type, slots[index]);
+    }
+    if (action.code.reports) {
+      const LoopRecord* record = code.records;
+      for (LoopMail& mail : image().loop_mail()) mail.record = *record++;
+    }
+    return slots[0];
+  }
+
+  void run_step(const plan::Action& action, StepId id) {
+    const Description& description = image().description();
+    const auto& step = static_cast<const PortableStep&>(description.step(id));
+    struct {
+      const PortableStep& step;
+      Invocation invocation;
+      Index items;
+      Index chunks;
+      std::atomic<bool> in_range = true;
+
+      Index boundary(Index chunk) const { return items / chunks * chunk + std::min(chunk, items % chunks); }
+    } work{step, image().bind(action), blocks_in(step.shape().grid) > 0 ? step.host_items() : 0,
+           description.tree().steps[id].partials};
+
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      const CallbackScope scope(step.name(), description.swapped());
+      for_each_chunk(work.chunks, [&work](Index chunk) {
+        if (!work.step.run_on_host(work.invocation, chunk, work.boundary(chunk), work.boundary(chunk + 1)))
+          work.in_range = false;
+      });
+    } catch (const StepError& error) {
+      throw StepError("step \"" + step.name() + "\": " + error.what());
+    }
+    add_time(id, seconds_since(start));
+    if (!work.in_range) post(image().mailbox().faulty_step, static_cast<Word>(id) + 1);
+    inspect(id);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_host_executor(Image& image, bool times_steps) {
+  return std::make_unique<HostExecutor>(image, times_steps);
+}
+
+}  // namespace graphloop::detail

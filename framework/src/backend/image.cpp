@@ -1,0 +1,142 @@
+#include "backend/image.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "callback_scope.hpp"
+
+namespace graphloop::detail {
+namespace {
+
+constexpr std::size_t variable_bytes = 2 * sizeof(Word);
+// Scratch areas start on cache lines of their own.
+constexpr std::size_t line_bytes = 128;
+
+std::size_t whole_lines(std::size_t bytes) { return (bytes + line_bytes - 1) / line_bytes * line_bytes; }
+
+bool is_variable(const BufferPointer& buffer) { return buffer->origin() == Buffer::Origin::program; }
+
+std::size_t record_bytes(const Description& description) {
+  return whole_lines(description.tree().loops.size() * sizeof(LoopRecord));
+}
+
+std::size_t control_bytes(const Description& description) {
+  const auto variables = static_cast<std::size_t>(std::ranges::count_if(description.buffers(), is_variable));
+  return record_bytes(description) + whole_lines(variables * variable_bytes);
+}
+
+std::size_t scratch_bytes(Index words) { return whole_lines(static_cast<std::size_t>(words) * sizeof(Word)); }
+
+std::size_t mail_bytes(const Description& description) {
+  return sizeof(Mailbox) + description.tree().loops.size() * sizeof(LoopMail);
+}
+
+}  // namespace
+
+Image::Image(const Description& description, Plan plan)
+    : description_(description),
+      plan_(std::move(plan)),
+      control_bytes_(control_bytes(description)),
+      state_(context(), Allocation::Space::device,
+             std::transform_reduce(plan_.scratch_words.begin(), plan_.scratch_words.end(), control_bytes_,
+                                   std::plus<>(), scratch_bytes)),
+      mail_(context(), Allocation::Space::mapped, mail_bytes(description)) {
+  std::byte* next = state_.data() + record_bytes(description);
+  for (const BufferPointer& buffer : description.buffers()) {
+    if (is_variable(buffer)) buffer->place(std::exchange(next, next + variable_bytes));
+  }
+  next = state_.data() + control_bytes_;
+  for (const Index words : plan_.scratch_words)
+    scratch_.push_back(reinterpret_cast<Word*>(std::exchange(next, next + scratch_bytes(words))));
+  for (const StepTraits& step : description.tree().steps) bindings_.reserve(step.uses.size());
+  std::memset(mail_.data(), 0, mail_bytes(description));
+  // All of it, since the code after a skipped reduction loads partial results that it then ignores.
+  set_bytes(context(), state_.data(), 0, static_cast<std::size_t>(next - state_.data()));
+}
+
+std::span<LoopMail> Image::loop_mail() const {
+  return {reinterpret_cast<LoopMail*>(mail_.data() + sizeof(Mailbox)), description_.tree().loops.size()};
+}
+
+void Image::reset() const {
+  context().synchronize();
+  set_bytes(context(), state_.data(), 0, control_bytes_);
+  for (LoopMail& mail : loop_mail()) mail.record = {};
+  post(mailbox().faulty_step, 0);
+  post(mailbox().cancel, 0);
+}
+
+std::byte* Image::address_of(Place place) const {
+  return description_.buffers()[place.buffer]->address() + static_cast<std::size_t>(place.home) * sizeof(Word);
+}
+
+Slot Image::encode(const plan::SlotPlan& slot) const {
+  using enum plan::SlotPlan::Source;
+  if (slot.source == constant) return {.source = slot.constant};
+  const auto location = same_bits<Word>(address_of(slot.place));
+  if (slot.source == address) return {.source = location};
+  const ValueType type = description_.tree().buffers[slot.place.buffer].type;
+  return {location, static_cast<std::uint8_t>(size_of(type)), type, static_cast<std::int8_t>(slot.move),
+          slot.reduction};
+}
+
+template <class Code>
+Code Image::encode(const plan::Action& action) const {
+  const plan::Code& planned = action.code;
+  Code code{.slot_count = static_cast<std::uint8_t>(planned.slots.size()),
+            .op_count = static_cast<std::uint8_t>(planned.ops.size()),
+            .reduction_count = static_cast<std::uint8_t>(planned.reduction_count),
+            .partial_count = static_cast<std::int32_t>(planned.partial_count),
+            .run_if = planned.run_if,
+            .step = static_cast<std::int32_t>(action.step.value_or(0)),
+            .partials = scratch_[planned.partials],
+            .records = reinterpret_cast<LoopRecord*>(state_.data()),
+            .mailbox = &mailbox(),
+            .loop_mail = loop_mail().data()};
+  std::ranges::transform(planned.slots, code.slots, [&](const plan::SlotPlan& slot) { return encode(slot); });
+  std::ranges::copy(planned.ops, code.ops);
+  return code;
+}
+
+template Interlude Image::encode<Interlude>(const plan::Action&) const;
+
+Invocation Image::bind(const plan::Action& action) {
+  const StepTraits& step = description_.tree().steps[action.step.value_or(0)];
+  Word* partials = scratch_[action.partials];
+  bindings_.clear();
+  for (std::size_t index = 0; index < action.arguments.size(); ++index) {
+    if (step.uses[index].kind == UseKind::reduce) {
+      bindings_.push_back({std::exchange(partials, partials + step.partials)});
+    } else {
+      bindings_.push_back({address_of(action.arguments[index].place), action.arguments[index].slot});
+    }
+  }
+  return {bindings_, reinterpret_cast<const Word*>(address_of({action.halt}))};
+}
+
+void Image::prepare_kernel(const plan::Action& action, ControlDuties duties,
+                           const std::function<void(const KernelCall&)>& use) {
+  if (!action.step) {
+    const bool for_graph = duties.decision != ControlDuties::Decision::none;
+    if (action.code.decides && !for_graph) duties.decision = ControlDuties::Decision::to_mailbox;
+    duties.polls = action.code.polls;
+    duties.loops_to_report = action.code.reports ? static_cast<int>(loop_mail().size()) : 0;
+    auto code = encode<Interlude>(action);
+    void* arguments[] = {&code, &duties};
+    return use({control_kernel(for_graph), {1, control_kernel_threads}, arguments});
+  }
+  const auto& step = static_cast<const KernelStep&>(description_.step(*action.step));
+  KernelCall call{step.function(), step.shape(), nullptr};
+  auto prologue = encode<Prologue>(action);
+  prologue.has_work = blocks_in(call.shape.grid) > 0;
+  if (!prologue.has_work) call.shape.grid = 1;
+  const CallbackScope scope(step.name(), description_.swapped());
+  step.pack(bind(action), prologue, [&](void** arguments) {
+    call.arguments = arguments;
+    use(call);
+  });
+}
+
+}  // namespace graphloop::detail

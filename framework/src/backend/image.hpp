@@ -1,0 +1,60 @@
+// A plan placed in memory: the program's control state, and the translation of the plan's ids into addresses.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "allocation.hpp"
+#include "builtin_steps.hpp"
+#include "description.hpp"
+#include "plan/plan.hpp"
+
+namespace graphloop::detail {
+
+/// A kernel, ready to be launched or to become a node.
+struct KernelCall {
+  const void* function;
+  LaunchShape shape;
+  void** arguments;
+};
+
+class Image {
+ public:
+  Image(const Description& description, Plan plan);
+
+  const Description& description() const { return description_; }
+  const Context& context() const { return description_.context(); }
+  const Plan& plan() const { return plan_; }
+  Mailbox& mailbox() const { return *reinterpret_cast<Mailbox*>(mail_.data()); }
+  std::span<LoopMail> loop_mail() const;
+
+  /// Puts the control state back as it was before the first run.
+  void reset() const;
+
+  template <class Code>
+  Code encode(const plan::Action& action) const;
+
+  /// Valid until the next call.
+  Invocation bind(const plan::Action& action);
+
+  /// Calls `use` with the kernel of a portable step, a launch step or the control kernel. A decision goes to the
+  /// mailbox unless `duties` says otherwise.
+  void prepare_kernel(const plan::Action& action, ControlDuties duties,
+                      const std::function<void(const KernelCall&)>& use);
+
+ private:
+  std::byte* address_of(Place place) const;
+  Slot encode(const plan::SlotPlan& slot) const;
+
+  const Description& description_;
+  Plan plan_;
+  std::size_t control_bytes_;  // The loops' records, then the variables. The scratch areas follow.
+  Allocation state_;
+  Allocation mail_;
+  std::vector<Word*> scratch_;
+  std::vector<Binding> bindings_;
+};
+
+}  // namespace graphloop::detail

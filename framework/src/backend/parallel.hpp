@@ -1,0 +1,15 @@
+// The CPU's threads. Only parallel.cpp knows Kokkos.
+#pragma once
+
+#include <functional>
+
+#include <graphloop/types.hpp>
+
+namespace graphloop::detail {
+
+bool has_host_backend();
+
+/// Calls `work` for each chunk in [0, chunks), and rethrows the first exception that any call threw.
+void for_each_chunk(Index chunks, const std::function<void(Index chunk)>& work);
+
+}  // namespace graphloop::detail

@@ -1,0 +1,37 @@
+#include "backend/recordings.hpp"
+
+#include "backend/capture.hpp"
+#include "callback_scope.hpp"
+
+namespace graphloop::detail {
+
+Recordings::Recordings(Image& image, const Recordings& previous) {
+  const Description& description = image.description();
+  for_each_action(image.plan().root, [&](const plan::Action& action) {
+    if (!action.step || description.step(*action.step).kind() != StepKind::capture) return;
+    auto& step = static_cast<CaptureStep&>(description.step(*action.step));
+    const Invocation invocation = image.bind(action);
+    const auto [entry, is_new] =
+        by_binding_.try_emplace({*action.step, {invocation.bindings.begin(), invocation.bindings.end()}});
+    if (const auto kept = previous.by_binding_.find(entry->first); kept != previous.by_binding_.end()) {
+      entry->second = kept->second;
+    } else if (is_new) {
+      const CallbackScope scope(step.name(), description.swapped());
+      entry->second = std::make_shared<Recording>(Recording{record(step, invocation)});
+    }
+    by_action_.emplace(&action, entry->second.get());
+  });
+}
+
+void Recordings::instantiate_each() {
+  for (const auto& [key, recording] : by_binding_) {
+    if (!recording->exec) recording->exec = instantiate(recording->graph.get());
+  }
+}
+
+void Recordings::blame(const Description& description) const {
+  for (const auto& [key, recording] : by_binding_)
+    check_fits_in_loop(description.step(key.first).name(), recording->graph.get());
+}
+
+}  // namespace graphloop::detail

@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include <graphloop/detail/buffer.hpp>
+#include <graphloop/error.hpp>
+
+#include "allocation.hpp"
+#include "callback_scope.hpp"
+#include "cuda_support.hpp"
+
+namespace graphloop::detail {
+namespace {
+
+/// A fence catches a write one row too far, within reason, and keeps the data aligned as cudaMalloc would.
+std::size_t fence_bytes_for(const Layout& layout) {
+  constexpr std::size_t unit = 1024;
+  constexpr std::size_t most = 64 * unit;
+  return std::min((layout.rank > 1 ? layout.row_bytes() / unit + 1 : 1) * unit, most);
+}
+
+/// Empty if the context's steps can use the memory.
+std::string obstacle_to(const Context& context, const Layout& layout, const void* address) {
+  if (layout.size() == 0) return {};
+  if (!address) return "the pointer is null";
+  if (reinterpret_cast<std::uintptr_t>(address) % layout.element.alignment != 0) {
+    return "the pointer is not aligned to " + std::to_string(layout.element.alignment) + " bytes";
+  }
+  cudaPointerAttributes attributes{};
+  const bool known = succeeded(cudaPointerGetAttributes(&attributes, address));
+  const bool on_device = known && attributes.type == cudaMemoryTypeDevice;
+  if (!context.on_gpu()) return on_device ? "it is device memory, and the host back end needs host memory" : "";
+  if (!known || attributes.type == cudaMemoryTypeUnregistered) {
+    return "it is ordinary host memory. Wrap memory from cudaMalloc, or copy the values into an Array with assign()";
+  }
+  if (on_device && attributes.device != context.device()) return "it is on GPU " + std::to_string(attributes.device);
+  return {};
+}
+
+}  // namespace
+
+Buffer::Buffer(Context context, const Layout& layout, Origin origin, const void* wrapped)
+    : context_(std::move(context)), layout_(layout), origin_(origin) {
+  if (origin == Origin::wrapped) point_at(wrapped);
+  if (origin != Origin::owned) return;
+  allocation_ = std::make_unique<Allocation>(context_, Allocation::Space::device, layout.span_bytes(),
+                                             context_.checked() ? fence_bytes_for(layout) : 0);
+  address_ = allocation_->data();
+}
+
+Buffer::~Buffer() = default;
+
+void Buffer::point_at(const void* address) {
+  if (origin_ == Origin::owned) {
+    throw UsageError(describe() + " owns its memory, so it cannot be rebound. Make it with wrap().");
+  }
+  if (const std::string obstacle = obstacle_to(context_, layout_, address); !obstacle.empty()) {
+    throw UsageError(describe() + " cannot wrap the given memory: " + obstacle + ".");
+  }
+  place(address);
+}
+
+void* Buffer::user_address() const {
+  if (origin_ == Origin::program) {
+    throw UsageError(describe() + " exists only for the steps of its program. Pass it to a step, or read the Report.");
+  }
+  CallbackScope::check_access(*this);
+  return address_;
+}
+
+void Buffer::check_count(std::size_t count) const {
+  if (std::cmp_equal(count, layout_.size())) return;
+  throw UsageError(describe() + " has " + std::to_string(layout_.size()) + " elements, but the other side has " +
+                   std::to_string(count) + ". The sizes must be equal.");
+}
+
+void Buffer::upload(const void* source, std::size_t count) const {
+  check_count(count);
+  copy_rows(context_, {static_cast<std::byte*>(user_address()), layout_.pitch_bytes()},
+            {static_cast<const std::byte*>(source), layout_.row_bytes()}, layout_.row_bytes(), layout_.rows);
+  // A Scalar's source is on the stack, and CUDA has read pageable memory by the time the call returns.
+  if (layout_.rank > 0) context_.synchronize();
+}
+
+void Buffer::download(void* target, std::size_t count) const {
+  check_count(count);
+  copy_rows(context_, {static_cast<std::byte*>(target), layout_.row_bytes()},
+            {static_cast<const std::byte*>(user_address()), layout_.pitch_bytes()}, layout_.row_bytes(), layout_.rows);
+  context_.synchronize();
+}
+
+// Doubling what is already filled takes a few dozen copies, and works for an element of any size.
+void Buffer::fill(const void* element) const {
+  auto* first = static_cast<std::byte*>(user_address());
+  if (layout_.size() == 0) return;
+  const std::size_t row_bytes = layout_.row_bytes();
+  const std::size_t pitch = layout_.pitch_bytes();
+  copy_bytes(context_, first, element, layout_.element.bytes);
+  for (std::size_t filled = layout_.element.bytes; filled < row_bytes; filled *= 2) {
+    copy_bytes(context_, first + filled, first, std::min(filled, row_bytes - filled));
+  }
+  for (Index filled = 1; filled < layout_.rows; filled *= 2) {
+    copy_rows(context_, {first + static_cast<std::size_t>(filled) * pitch, pitch}, {first, pitch}, row_bytes,
+              std::min(filled, layout_.rows - filled));
+  }
+}
+
+std::string Buffer::describe() const {
+  const char* kind = layout_.rank == 0 ? "Scalar" : "array";
+  std::string text = name_.empty() ? std::string("an unnamed ") + kind : std::string(kind) + " \"" + name_ + '"';
+  for (std::size_t dimension = 0; dimension < static_cast<std::size_t>(layout_.rank); ++dimension) {
+    text += (dimension == 0 ? " (" : " x ") + std::to_string(layout_.extents[dimension]);
+  }
+  return layout_.rank == 0 ? text : text + ")";
+}
+
+}  // namespace graphloop::detail

@@ -1,0 +1,30 @@
+#include "callback_scope.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <graphloop/detail/step.hpp>
+
+namespace graphloop::detail {
+namespace {
+
+thread_local const CallbackScope* innermost = nullptr;
+
+}  // namespace
+
+CallbackScope::CallbackScope(const std::string& step, std::span<const Buffer* const> swapped)
+    : step_(step), swapped_(swapped), outer_(std::exchange(innermost, this)) {}
+
+CallbackScope::~CallbackScope() { innermost = outer_; }
+
+void CallbackScope::check_access(const Buffer& buffer) {
+  for (const CallbackScope* scope = innermost; scope; scope = scope->outer_) {
+    if (std::ranges::find(scope->swapped_, &buffer) == scope->swapped_.end()) continue;
+    refuse(scope->step_,
+           "reached " + buffer.describe() +
+               " through its handle, but the program swaps it, so its contents may be elsewhere. Pass it to "
+               "the step as an argument.");
+  }
+}
+
+}  // namespace graphloop::detail

@@ -1,0 +1,70 @@
+#include "cuda_support.hpp"
+
+#include <string>
+#include <utility>
+
+#include <graphloop/error.hpp>
+
+namespace graphloop::detail {
+
+void throw_cuda_error(cudaError_t status, std::string_view doing) {
+  cudaGetLastError();
+  std::string message =
+      std::string(doing) + " failed: " + cudaGetErrorString(status) + " (" + cudaGetErrorName(status) + ").";
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
+  if (status == cudaErrorIllegalAddress || status == cudaErrorMisalignedAddress || status == cudaErrorLaunchFailure ||
+      status == cudaErrorAssert || status == cudaErrorIllegalInstruction) {
+    message += " A kernel faulted, which ends the CUDA context. The checked mode (GRAPHLOOP_CHECKED=1) names the step.";
+  }
+  throw DeviceError(message);
+}
+
+Event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags), "creating an event");
+  return Event(event);
+}
+
+Graph make_graph() {
+  cudaGraph_t graph = nullptr;
+  check(cudaGraphCreate(&graph, 0), "creating a graph");
+  return Graph(graph);
+}
+
+GraphExec instantiate(cudaGraph_t graph) {
+  cudaGraphExec_t exec = nullptr;
+  check(cudaGraphInstantiate(&exec, graph, 0), "instantiating a graph");
+  return GraphExec(exec);
+}
+
+bool allow_shared_memory(const void* kernel, std::size_t bytes) {
+  if (bytes == 0) return true;
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), "inspecting a kernel");
+  if (std::cmp_less_equal(bytes, attributes.maxDynamicSharedSizeBytes)) return true;
+  // The limit belongs to the kernel, which other programs share, so it only ever goes to the device's maximum.
+  int device = 0;
+  int most = 0;
+  check(cudaGetDevice(&device), "finding the current device");
+  check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device), "inspecting the GPU");
+  most -= static_cast<int>(attributes.sharedSizeBytes);
+  if (std::cmp_greater(bytes, most)) return false;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+        "raising a kernel's shared memory");
+  return true;
+}
+
+DeviceScope::DeviceScope(int device) {
+  if (device < 0) return;
+  int current = 0;
+  check(cudaGetDevice(&current), "finding the current device");
+  if (current == device) return;
+  check(cudaSetDevice(device), "selecting the context's device");
+  previous_ = current;
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ >= 0) succeeded(cudaSetDevice(previous_));
+}
+
+}  // namespace graphloop::detail

@@ -1,0 +1,136 @@
+#include "plan/control_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace graphloop::detail {
+namespace {
+
+using Source = plan::SlotPlan::Source;
+
+// Every block of a step repeats its prologue. Past a few waves of blocks, or a few loads a thread, a launch of the
+// control kernel is cheaper.
+constexpr Index max_blocks_with_prologue = 4096;
+constexpr Index max_partials_in_prologue = 8192;
+
+bool changes_halt(const Op& op) {
+  switch (op.code) {
+    case Opcode::jump:
+    case Opcode::land:
+    case Opcode::test:
+    case Opcode::leave:
+    case Opcode::poll:
+    case Opcode::dispatch:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+SlotIndex slot_of(const plan::Code& code, BufferId buffer) {
+  for (std::size_t index = 1; index < code.slots.size(); ++index) {
+    const plan::SlotPlan& slot = code.slots[index];
+    if (slot.source == Source::contents && slot.place.buffer == buffer) return static_cast<SlotIndex>(index);
+  }
+  return 0;
+}
+
+bool ControlQueue::urgent() const {
+  return code_.reduction_count > 0 ||
+         std::ranges::any_of(code_.ops, [](const Op& op) { return op.code != Opcode::tally; });
+}
+
+bool ControlQueue::has_room(std::size_t slots, std::size_t ops) const {
+  return code_.slots.size() + slots <= Interlude::max_slots && code_.ops.size() + ops <= Interlude::max_ops;
+}
+
+bool ControlQueue::fits_before(const StepTraits& step, std::span<const plan::Argument> arguments) const {
+  if (code_.slots.size() > Prologue::max_slots || code_.ops.size() > Prologue::max_ops) return false;
+  if (code_.reduction_count * code_.partial_count > max_partials_in_prologue) return false;
+  if (step.blocks == 1) return true;
+  if (overwrites_input_ || step.blocks > max_blocks_with_prologue) return false;
+  // Only the first block stores the code's results, and no block waits for another to have loaded its inputs.
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const UseKind kind = step.uses[index].kind;
+    const bool through_memory = kind == UseKind::read || kind == UseKind::write;
+    if (through_memory && slot_of(code_, arguments[index].place.buffer) != 0) return false;
+  }
+  return true;
+}
+
+void ControlQueue::finish_reductions(const StepTraits& step, std::span<const plan::Argument> arguments,
+                                     ScratchId partials) {
+  // Bookkeeping never waits past a step that has a prologue, so these slots come first, as the device expects.
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (step.uses[index].kind != UseKind::reduce) continue;
+    const SlotIndex slot = write(arguments[index].place.buffer);
+    code_.slots[slot].reduction = step.uses[index].reduction;
+    ++code_.reduction_count;
+  }
+  code_.partial_count = step.partials;
+  code_.partials = partials;
+}
+
+void ControlQueue::begin() {
+  if (empty()) code_.slots.push_back({.source = Source::contents, .place = place_of(halt_)});
+}
+
+SlotIndex ControlQueue::slot_for(Source source, BufferId buffer, Word constant) {
+  begin();
+  const auto found = std::ranges::find_if(code_.slots, [&](const plan::SlotPlan& slot) {
+    return slot.source == source && slot.place.buffer == buffer && slot.constant == constant;
+  });
+  const auto index = static_cast<SlotIndex>(found - code_.slots.begin());
+  if (found == code_.slots.end())
+    code_.slots.push_back({.source = source, .place = place_of(buffer), .constant = constant});
+  return index;
+}
+
+SlotIndex ControlQueue::constant(Word value) { return slot_for(Source::constant, 0, value); }
+
+SlotIndex ControlQueue::address_of(BufferId buffer) { return slot_for(Source::address, buffer, 0); }
+
+SlotIndex ControlQueue::read(BufferId buffer) {
+  read_.insert(buffer);
+  return slot_for(Source::contents, buffer, 0);
+}
+
+SlotIndex ControlQueue::write(BufferId buffer) {
+  overwrites_input_ |= read_.contains(buffer);
+  return slot_for(Source::contents, buffer, 0);
+}
+
+SlotIndex ControlQueue::update(BufferId buffer) {
+  updated_.insert(buffer);
+  return slot_for(Source::contents, buffer, 0);
+}
+
+void ControlQueue::push(const Op& op) {
+  begin();
+  code_.ops.push_back(op);
+  if (changes_halt(op)) updated_.insert(halt_);
+  code_.polls |= op.code == Opcode::poll;
+  code_.decides |= op.code == Opcode::decide || op.code == Opcode::dispatch;
+}
+
+plan::Code ControlQueue::take(bool single_block) {
+  for (plan::SlotPlan& slot : code_.slots) {
+    if (slot.source != Source::contents) continue;
+    const BufferId buffer = slot.place.buffer;
+    if (slot.place.home == 1 && (single_block || updated_.contains(buffer))) {
+      slot.move = -1;
+      displaced_.erase(buffer);
+    } else if (!single_block && updated_.contains(buffer)) {
+      slot.move = 1;
+      displaced_.insert(buffer);
+    }
+  }
+  read_.clear();
+  updated_.clear();
+  overwrites_input_ = false;
+  return std::exchange(code_, {});
+}
+
+}  // namespace graphloop::detail

@@ -1,0 +1,166 @@
+#include "plan/emitter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <graphloop/error.hpp>
+
+namespace graphloop::detail {
+namespace {
+
+// The slots of the largest op: a loop's four variables, its cap and its period. Then `halt`.
+constexpr std::size_t slots_per_op = 7;
+
+bool any_needs_host(const std::vector<plan::Block>& blocks) {
+  return std::ranges::any_of(
+      blocks, [](const plan::Block& block) { return std::ranges::any_of(block, &plan::Node::needs_host); });
+}
+
+}  // namespace
+
+std::int32_t Site::label(std::size_t variant) const {
+  if (id >> (31 - label_variant_bits) != 0 || variant >> label_variant_bits != 0) {
+    throw UsageError("the program has too many loops or branches once it is unrolled. Lower its unroll factors.");
+  }
+  return id << label_variant_bits | static_cast<std::int32_t>(variant);
+}
+
+Emitter::Emitter(Assembly& assembly, BufferId halt, Permutation where)
+    : assembly_(assembly), queue_(halt), where_(std::move(where)), scratch_(assembly.plan.scratch_words.size()) {
+  assembly.plan.scratch_words.resize(scratch_ + 2);
+}
+
+void Emitter::run(StepId step) {
+  std::vector<plan::Argument> arguments;
+  for (const UseTraits& use : assembly_.tree.steps[step].uses) arguments.push_back({{where_[use.buffer]}});
+  launch(step, std::move(arguments), 0);
+}
+
+void Emitter::launch(StepId id, std::vector<plan::Argument> arguments, std::int32_t run_if) {
+  const StepTraits& step = assembly_.tree.steps[id];
+  plan::Action action{.step = id, .halt = queue_.halt()};
+  if (step.kind == StepKind::portable) {
+    if (!queue_.empty() && (assembly_.lowering == Lowering::plain || !queue_.fits_before(step, arguments))) run_queue();
+    if (may_be_skipping()) queue_.guard();
+    action.code = queue_.take(step.blocks == 1);
+    action.code.run_if = run_if;
+  } else if (queue_.urgent() || !queue_.displaced().empty()) {
+    flush();
+  }
+
+  Index reductions = 0;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    plan::Argument& argument = arguments[index];
+    argument.place = queue_.place_of(argument.place.buffer);
+    if (step.uses[index].kind == UseKind::value) argument.slot = slot_of(action.code, argument.place.buffer);
+    if (step.uses[index].kind == UseKind::reduce) ++reductions;
+  }
+  if (reductions > 0) {
+    Index& words = assembly_.plan.scratch_words[scratch_];
+    words = std::max(words, reductions * step.partials);
+    action.partials = std::exchange(scratch_, scratch_ ^ 1U);
+    queue_.finish_reductions(step, arguments, action.partials);
+  }
+  action.arguments = std::move(arguments);
+  block_.push_back({std::move(action), step.kind == StepKind::host});
+}
+
+void Emitter::exchange(const Permutation& from, const Permutation& to, std::int32_t run_if) {
+  for (const auto& [first, second] : from.exchanges_to(to)) {
+    if (const auto step = assembly_.tree.buffers[first].exchange) launch(*step, {{{first}}, {{second}}}, run_if);
+  }
+}
+
+void Emitter::restore(const Permutation& target) {
+  exchange(where_, target, 0);
+  where_ = target;
+}
+
+ControlQueue& Emitter::queue(const Predicate& condition) {
+  // The room for displaced variables lets flush() get by with one kernel, so a decision comes straight before its node.
+  const std::size_t slots = condition.size() + 1 + slots_per_op + queue_.displaced().size();
+  if (!queue_.has_room(slots, condition.size() + 1)) flush();
+  return queue_;
+}
+
+SlotIndex Emitter::read(const Operand& operand) {
+  return operand.buffer ? queue_.read(where_[*operand.buffer]) : queue_.constant(operand.constant);
+}
+
+void Emitter::evaluate(const Predicate& condition, const std::function<bool(const Operand&)>& must_be_finite) {
+  for (const Clause& clause : condition) {
+    Op op{.code = clause.code, .detail = clause.relation};
+    if (clause.code == Opcode::compare) {
+      op.a = read(clause.left);
+      op.b = read(clause.right);
+      if (clause.left.real) op.flags |= flag::a_is_real;
+      if (clause.right.real) op.flags |= flag::b_is_real;
+      if (must_be_finite && must_be_finite(clause.left)) op.flags |= flag::a_must_be_finite;
+      if (must_be_finite && must_be_finite(clause.right)) op.flags |= flag::b_must_be_finite;
+    }
+    queue_.push(op);
+  }
+}
+
+std::int32_t Emitter::jump_to(Site& site) {
+  open_sites_.insert(site.id);
+  const auto variant = static_cast<std::size_t>(std::ranges::find(site.arrivals, where_) - site.arrivals.begin());
+  if (variant == site.arrivals.size()) site.arrivals.push_back(where_);
+  return site.label(variant);
+}
+
+void Emitter::land(const Site& site, const Permutation& target) {
+  if (reachable_) exchange(where_, target, 0);
+  for (std::size_t variant = 0; variant < site.arrivals.size(); ++variant) {
+    exchange(site.arrivals[variant], target, site.label(variant));
+  }
+  if (!site.arrivals.empty()) queue().push({.code = Opcode::land, .number = site.id});
+  open_sites_.erase(site.id);
+  where_ = target;
+  reachable_ = true;
+}
+
+void Emitter::run_queue() { block_.push_back({plan::Action{.code = queue_.take(true)}}); }
+
+void Emitter::flush() {
+  while (!queue_.empty() || !queue_.displaced().empty()) {
+    for (const BufferId variable : std::set(queue_.displaced())) {
+      if (queue_.has_room(2, 0)) queue_.read(variable);
+    }
+    run_queue();
+  }
+}
+
+void Emitter::conditional(std::string label, bool loops, const std::vector<Writer>& bodies) {
+  flush();
+  plan::Block outer = std::exchange(block_, {});
+  std::set<std::int32_t> open_after = open_sites_;
+  const Permutation entry = where_;
+  plan::Conditional node{std::move(label), loops, {}};
+  for (const Writer& write_body : bodies) {
+    open_sites_.clear();
+    where_ = entry;
+    write_body();
+    flush();
+    open_after.merge(open_sites_);
+    node.bodies.push_back(std::exchange(block_, {}));
+  }
+  open_sites_ = std::move(open_after);
+  block_ = std::move(outer);
+  const bool needs_host = any_needs_host(node.bodies);
+  block_.push_back({std::move(node), needs_host});
+}
+
+void Emitter::fork(std::string label, std::vector<plan::Block> strands) {
+  const bool needs_host = any_needs_host(strands);
+  block_.push_back({plan::Fork{std::move(label), std::move(strands)}, needs_host});
+}
+
+plan::Block Emitter::finish(bool reports) {
+  if (reports) queue_.guard();
+  flush();
+  if (reports) std::get<plan::Action>(block_.back().what).code.reports = true;
+  return std::move(block_);
+}
+
+}  // namespace graphloop::detail

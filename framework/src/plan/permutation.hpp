@@ -1,0 +1,36 @@
+// Where each buffer's contents are, after swaps that moved no data.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "plan/tree.hpp"
+
+namespace graphloop::detail {
+
+/// Maps the buffer that a step names to the buffer whose memory holds its contents. Starts as the identity.
+class Permutation {
+ public:
+  BufferId operator[](BufferId buffer) const;
+
+  void swap(BufferId first, BufferId second);
+  /// The result of making this one's swaps, then those of `later`.
+  Permutation then(const Permutation& later) const;
+  Permutation repeated(Index times) const;
+  /// How many repetitions give the identity; limit + 1 if that is more than `limit`.
+  int order(int limit) const;
+  /// The pairs of memory whose contents must be exchanged, in order, to get from this arrangement to `target`.
+  std::vector<std::pair<BufferId, BufferId>> exchanges_to(const Permutation& target) const;
+
+  friend bool operator==(const Permutation&, const Permutation&) = default;
+
+ private:
+  void set(BufferId buffer, BufferId memory);
+  BufferId held_in(BufferId memory) const;
+
+  std::map<BufferId, BufferId> moved_;
+};
+
+}  // namespace graphloop::detail

@@ -1,0 +1,119 @@
+// How a program will run: launches in order, the control code at the entry of each, and conditional nodes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "plan/tree.hpp"
+
+namespace graphloop::detail {
+
+/// A buffer's memory. Loop counters and `halt` have a second home, one word after the first.
+struct Place {
+  BufferId buffer = 0;
+  int home = 0;
+};
+
+/// One of the two areas that a strand's reductions write in turn, so that a kernel can finish the previous reduction
+/// while it makes the next.
+using ScratchId = std::size_t;
+
+namespace plan {
+
+struct SlotPlan {
+  enum class Source { constant, contents, address };
+  Source source = Source::constant;
+  Place place;
+  Word constant = 0;
+  int move = 0;
+  Reduction reduction{};
+};
+
+/// Control code, before addresses are known. The fields are those of Control.
+struct Code {
+  std::vector<SlotPlan> slots;
+  std::vector<Op> ops;
+  int reduction_count = 0;
+  Index partial_count = 0;
+  ScratchId partials = 0;
+  std::int32_t run_if = 0;
+  bool decides = false;  ///< For the conditional node that comes next or, at the end of a trip, for the loop.
+  bool polls = false;
+  bool reports = false;  ///< Copies the loops' records to the host afterwards.
+};
+
+struct Argument {
+  Place place;
+  SlotIndex slot = 0;
+};
+
+/// One launch: a step with `code` as its prologue or, with no step, the control kernel.
+struct Action {
+  Code code;
+  std::optional<StepId> step;
+  std::vector<Argument> arguments;  ///< One for each of the step's uses.
+  ScratchId partials = 0;
+  BufferId halt = 0;
+};
+
+struct Node;
+using Block = std::vector<Node>;
+
+/// Runs the body that the action before it decided on. A loop's one body ends with an action that decides again.
+struct Conditional {
+  std::string label;
+  bool loops = false;
+  std::vector<Block> bodies;
+};
+
+struct Fork {
+  std::string label;
+  std::vector<Block> strands;
+};
+
+struct Node {
+  std::variant<Action, Conditional, Fork> what;
+  bool needs_host = false;  ///< It is a host step, or holds one.
+};
+
+/// The bodies or strands of a node; none for an action.
+inline std::span<const Block> blocks_of(const Node& node) {
+  if (const auto* conditional = std::get_if<Conditional>(&node.what)) return conditional->bodies;
+  if (const auto* fork = std::get_if<Fork>(&node.what)) return fork->strands;
+  return {};
+}
+
+/// Calls `visit` for every action of a block, at any depth.
+template <class Visit>
+void for_each_action(const Block& block, const Visit& visit) {
+  for (const Node& node : block) {
+    if (const auto* action = std::get_if<Action>(&node.what)) visit(*action);
+    for (const Block& inner : blocks_of(node)) for_each_action(inner, visit);
+  }
+}
+
+}  // namespace plan
+
+struct Plan {
+  plan::Block root;
+  std::vector<Index> scratch_words;   ///< The size of each scratch area.
+  std::vector<bool> publishes_value;  ///< For each loop.
+};
+
+enum class Lowering {
+  /// For a graph: several guarded iterations a trip, and control code at the entry of the steps.
+  fused,
+  /// A plain launch loop: no step is launched unless it will run, and control code has a kernel of its own.
+  plain,
+};
+
+Plan make_plan(const Tree& tree, Lowering lowering);
+
+std::string to_text(const Plan& plan, const Tree& tree);
+std::string to_graphviz(const Plan& plan, const Tree& tree);
+
+}  // namespace graphloop::detail

@@ -1,0 +1,196 @@
+#include "plan/schedule.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace graphloop::detail {
+namespace {
+
+// A step's duration is guessed from the size of its data, at the speeds of an H100.
+constexpr double launch_microseconds = 1.5;
+constexpr double bytes_per_microsecond = 2.5e6;
+
+// A trip costs about 5 us, which is half a percent of this.
+constexpr double trip_microseconds = 1000;
+// The most launches in a trip. With no guards, length costs only build time. With guards, the rest of the last trip is
+// launched for nothing, which an inner loop pays on every entry.
+constexpr Index unguarded_trip_launches = 128;
+constexpr Index guarded_trip_launches = 64;
+constexpr Index inner_trip_launches = 24;
+// An inner loop's first iterations come before its WHILE node, so that a loop that stops at once pays for no trip.
+constexpr int peeled_iterations = 4;
+constexpr Index peeled_launches = 12;
+
+// Past either of these, unrolling until the swaps cancel costs more than exchanging contents. The second keeps deep
+// nests from growing exponentially.
+constexpr int max_swap_order = 8;
+constexpr Index max_cycle_launches = 2048;
+
+// A skipped launch costs under 1 us and an IF node 3 to 7, so larger branches get a node.
+constexpr Index max_guarded_branch_launches = 8;
+
+int round_up(Index value, int multiple) { return static_cast<int>((value + multiple - 1) / multiple * multiple); }
+
+void append(Summary& whole, const Summary& part) {
+  whole.swaps = whole.swaps.then(part.swaps);
+  whole.launches += part.launches;
+  whole.microseconds += part.microseconds;
+  whole.needs_running |= part.needs_running;
+  whole.has_conditional |= part.has_conditional;
+  whole.has_host_step |= part.has_host_step;
+  whole.breaks |= part.breaks;
+  whole.interrupts |= part.interrupts;
+}
+
+/// How many iterations fill a trip of at most `max_launches`.
+int fitting_copies(const Summary& body, Index max_launches) {
+  if (body.has_conditional || body.has_host_step) return 1;
+  const auto by_time = static_cast<Index>(trip_microseconds / std::max(body.microseconds, launch_microseconds));
+  return static_cast<int>(std::max<Index>(1, std::min(by_time, max_launches / std::max<Index>(body.launches, 1))));
+}
+
+void schedule_counted(const tree::Loop& loop, int order, LoopSchedule& schedule) {
+  const Index count = loop.cap.constant;
+  const int copies =
+      round_up(loop.unroll ? loop.unroll : fitting_copies(schedule.body, unguarded_trip_launches), order);
+  if (count < Index{2} * copies) {
+    schedule.peeled = static_cast<int>(count);
+    schedule.restores_each_iteration = false;
+  } else {
+    schedule.peeled = static_cast<int>(count % copies);
+    schedule.stages = {{copies, copies}};
+  }
+}
+
+/// The length of a trip in which tests that come every `period` iterations have fixed positions.
+int copies_for_period(int period, int order, int wanted, int most) {
+  if (const Index cycle = std::lcm<Index, Index>(period, order); cycle <= most) {
+    return static_cast<int>(std::max<Index>(wanted / cycle, 1) * cycle);
+  }
+  int divisor = most;
+  while (period % divisor != 0) --divisor;
+  return round_up(std::max(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
+}
+
+void schedule_tested(const tree::Loop& loop, bool outermost, int order, LoopSchedule& schedule) {
+  const Summary& body = schedule.body;
+  const bool guarded = !body.needs_running;
+  const bool tests_always = body.interrupts || schedule.effects.changes(loop.cap);
+  const bool fixed_cap = !loop.cap.buffer;
+  const int guarded_copies =
+      guarded ? fitting_copies(body, outermost ? guarded_trip_launches : inner_trip_launches) : 1;
+  const int unguarded_copies =
+      body.breaks || tests_always ? guarded_copies : fitting_copies(body, unguarded_trip_launches);
+
+  int copies = loop.unroll;
+  if (copies == 0) {
+    copies = loop.stop.empty() ? unguarded_copies
+                               : copies_for_period(loop.check_every, order, guarded_copies, unguarded_copies);
+  }
+  if (fixed_cap) copies = static_cast<int>(std::clamp<Index>(loop.cap.constant, 1, copies));
+  copies = round_up(copies, order);
+
+  int stride = loop.stop.empty() ? copies : std::gcd(copies, loop.check_every);
+  if (tests_always) stride = 1;
+
+  if (guarded && loop.unroll == 0 && fixed_cap && loop.cap.constant <= copies && !body.has_conditional) {
+    schedule.peeled = static_cast<int>(loop.cap.constant);
+  } else if (stride == 1) {
+    if (guarded && loop.unroll == 0 && !outermost && copies > peeled_iterations) {
+      schedule.peeled = std::min(peeled_iterations, fitting_copies(body, peeled_launches));
+    }
+    schedule.stages = {{copies, 1}};
+  } else if (fixed_cap && loop.cap.constant % stride == 0) {
+    schedule.stages = {{copies, stride}};
+  } else {
+    const int tail = guarded ? std::min(copies, fitting_copies(body, inner_trip_launches)) : 1;
+    schedule.stages = {{copies, stride, true}, {round_up(tail, order), 1}};
+  }
+}
+
+}  // namespace
+
+Schedule::Schedule(const Tree& tree, Lowering lowering) : tree_(tree), lowering_(lowering) { summarize(tree.root); }
+
+Summary Schedule::summarize(const tree::Block& block) {
+  const auto swapping = [](const tree::Swap& swap) {
+    Summary summary;
+    summary.swaps.swap(swap.first, swap.second);
+    return summary;
+  };
+  const Overloaded visitor{
+      swapping,
+      [](const tree::Record&) { return Summary{}; },
+      [](const tree::Break&) { return Summary{.breaks = true}; },
+      [this](const auto& other) { return summarize(other); },
+  };
+  Summary whole;
+  for (const tree::Node& node : block) append(whole, nodes_[&node] = std::visit(visitor, node.what));
+  return whole;
+}
+
+Summary Schedule::summarize(const tree::Run& run) const {
+  const StepTraits& step = tree_.steps[run.step];
+  const bool skips_itself = lowering_ == Lowering::fused && (step.kind == StepKind::portable || step.takes_guard);
+  return {.launches = 1,
+          .microseconds = launch_microseconds + static_cast<double>(step.bytes) / bytes_per_microsecond,
+          .needs_running = !skips_itself,
+          .has_host_step = step.kind == StepKind::host};
+}
+
+Summary Schedule::summarize(const tree::Loop& loop) {
+  LoopSchedule schedule{.body = summarize(loop.body), .effects = effects_of(tree_, loop.body)};
+  const Summary& body = schedule.body;
+  schedule.counted = !loop.cap.buffer && loop.stop.empty() && !body.breaks && !body.interrupts;
+
+  int order = body.swaps.order(max_swap_order);
+  schedule.restores_each_iteration =
+      order > max_swap_order || (order > 1 && order * body.launches > max_cycle_launches);
+  if (schedule.restores_each_iteration) order = 1;
+  const bool outermost = tree_.loops[loop.id].outermost;
+  if (schedule.counted) {
+    schedule_counted(loop, order, schedule);
+  } else {
+    schedule_tested(loop, outermost, order, schedule);
+  }
+
+  Index copies = schedule.peeled;
+  for (const Stage& stage : schedule.stages) copies += stage.copies;
+  Summary summary{
+      .launches = copies * std::max<Index>(body.launches, 1) + 2 * std::ssize(schedule.stages),
+      .microseconds = static_cast<double>(copies) * body.microseconds,
+      .needs_running = schedule.peeled > 0 && body.needs_running,
+      .has_conditional = body.has_conditional || !schedule.stages.empty(),
+      .has_host_step = body.has_host_step,
+      .interrupts = body.interrupts || loop.cancellable || (loop.propagates && (!loop.stop.empty() || body.breaks))};
+  if (schedule.counted && !schedule.restores_each_iteration) summary.swaps = body.swaps.repeated(schedule.peeled);
+  loops_.emplace(&loop, std::move(schedule));
+  return summary;
+}
+
+Summary Schedule::summarize(const tree::Branch& branch) {
+  Summary summary;
+  std::vector<Permutation> outcomes;
+  for (const auto& arm : branch.arms) {
+    const Summary part = summarize(arm.body);
+    append(summary, part);
+    outcomes.push_back(part.swaps);
+  }
+  if (branch.arms.empty() || !branch.arms.back().condition.empty()) outcomes.emplace_back();
+  const bool arms_agree = std::ranges::count(outcomes, outcomes.front()) == std::ssize(outcomes);
+  summary.swaps = arms_agree ? outcomes.front() : Permutation{};
+
+  const bool uses_node = summary.needs_running || summary.launches > max_guarded_branch_launches;
+  summary.needs_running = false;
+  summary.has_conditional |= uses_node;
+  branches_.emplace(&branch, BranchSchedule{summary.swaps, uses_node});
+  return summary;
+}
+
+Summary Schedule::summarize(const tree::Fork& fork) {
+  Summary summary{.needs_running = true};
+  for (const auto& strand : fork.strands) append(summary, summarize(strand.body));
+  return summary;
+}
+
+}  // namespace graphloop::detail

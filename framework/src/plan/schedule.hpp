@@ -1,0 +1,72 @@
+// Decides how each loop is unrolled and how each branch is taken.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "plan/effects.hpp"
+#include "plan/permutation.hpp"
+#include "plan/plan.hpp"
+
+namespace graphloop::detail {
+
+/// What the planner needs to know about a part of the tree, as it will be written out.
+struct Summary {
+  Permutation swaps;  ///< Its net effect when it runs to its end.
+  Index launches = 0;
+  double microseconds = 0;
+  bool needs_running =
+      false;  ///< It cannot skip itself, so it needs a conditional node whenever a jump may be under way.
+  bool has_conditional = false;
+  bool has_host_step = false;
+  bool breaks = false;      ///< It may leave the enclosing loop.
+  bool interrupts = false;  ///< It holds a loop that may ask the enclosing one to end.
+};
+
+/// One WHILE node.
+struct Stage {
+  int copies = 1;                 ///< Iterations in a trip.
+  int stride = 1;                 ///< Iterations between tests; divides `copies`.
+  bool whole_trips_only = false;  ///< Leaves the iterations that do not fill a trip to the next stage.
+};
+
+/// A loop is written as `peeled` iterations in a row, then its stages.
+struct LoopSchedule {
+  Summary body;
+  Effects effects;  ///< Of the body.
+  /// The count is known and nothing else can end the loop within a trip, so there are no guards.
+  bool counted = false;
+  /// The body's swaps take too long to cancel out, so each iteration ends by undoing them with exchanges.
+  bool restores_each_iteration = false;
+  int peeled = 0;
+  std::vector<Stage> stages;
+};
+
+struct BranchSchedule {
+  Permutation swaps;
+  bool uses_node = false;  ///< Otherwise the arms are written in a row, and those not taken skip themselves.
+};
+
+class Schedule {
+ public:
+  Schedule(const Tree& tree, Lowering lowering);
+
+  const Summary& of(const tree::Node& node) const { return nodes_.at(&node); }
+  const LoopSchedule& of(const tree::Loop& loop) const { return loops_.at(&loop); }
+  const BranchSchedule& of(const tree::Branch& branch) const { return branches_.at(&branch); }
+
+ private:
+  Summary summarize(const tree::Block& block);
+  Summary summarize(const tree::Run& run) const;
+  Summary summarize(const tree::Loop& loop);
+  Summary summarize(const tree::Branch& branch);
+  Summary summarize(const tree::Fork& fork);
+
+  const Tree& tree_;
+  Lowering lowering_;
+  std::map<const tree::Node*, Summary> nodes_;
+  std::map<const tree::Loop*, LoopSchedule> loops_;
+  std::map<const tree::Branch*, BranchSchedule> branches_;
+};
+
+}  // namespace graphloop::detail

@@ -1,0 +1,146 @@
+// What the user said, reduced to ids and traits. This is all that the planner sees.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <graphloop/detail/control.hpp>
+#include <graphloop/detail/step_kind.hpp>
+#include <graphloop/stop_reason.hpp>
+
+namespace graphloop::detail {
+
+using BufferId = std::size_t;
+using StepId = std::size_t;
+using LoopId = std::size_t;
+
+struct BufferTraits {
+  std::string name;
+  ValueType type = ValueType::opaque;
+  /// Set if the buffer is swapped: a step that exchanges the contents of two buffers like this one.
+  std::optional<StepId> exchange;
+};
+
+struct UseTraits {
+  BufferId buffer;
+  UseKind kind;
+  Reduction reduction;
+};
+
+struct StepTraits {
+  std::string name;
+  StepKind kind = StepKind::portable;
+  bool takes_guard = false;
+  std::vector<UseTraits> uses;
+  Index blocks = 1;
+  Index partials = 1;     ///< How many partial results each of its reductions leaves.
+  std::size_t bytes = 0;  ///< The size of its data, which stands for its duration.
+};
+
+/// A Scalar or a constant.
+struct Operand {
+  std::optional<BufferId> buffer;
+  Word constant = 0;
+  bool real = false;
+};
+
+/// A condition in postfix order.
+struct Clause {
+  Opcode code;
+  Relation relation;
+  Operand left;
+  Operand right;
+};
+using Predicate = std::vector<Clause>;
+
+namespace tree {
+
+struct Node;
+using Block = std::vector<Node>;
+
+struct Run {
+  StepId step;
+};
+
+struct Swap {
+  BufferId first;
+  BufferId second;
+};
+
+struct Record {
+  Operand value;
+  BufferId values;
+  BufferId count;
+  Index capacity;
+};
+
+struct Break {
+  Predicate condition;
+  StopReason reason;
+};
+
+struct Loop {
+  LoopId id;
+  Operand cap;
+  Predicate stop;  ///< Empty for `repeat`.
+  bool tests_before;
+  int check_every;
+  int unroll;
+  bool cancellable;
+  bool propagates;
+  Block body;
+};
+
+/// The first arm whose condition holds runs. The last may have none, and then always holds.
+struct Branch {
+  struct Arm {
+    Predicate condition;
+    Block body;
+  };
+  std::string name;
+  std::vector<Arm> arms;
+};
+
+struct Fork {
+  struct Strand {
+    BufferId halt;
+    Block body;
+  };
+  std::string name;
+  std::vector<Strand> strands;
+};
+
+struct Node {
+  std::variant<Run, Swap, Record, Break, Loop, Branch, Fork> what;
+};
+
+}  // namespace tree
+
+struct LoopTraits {
+  std::string name;
+  bool outermost;
+  BufferId counter;
+  BufferId reason;
+  BufferId interrupt;
+};
+
+struct Tree {
+  std::vector<BufferTraits> buffers;
+  std::vector<StepTraits> steps;
+  std::vector<LoopTraits> loops;
+  BufferId halt = 0;
+  tree::Block root;
+};
+
+/// For std::visit.
+template <class... Visitors>
+struct Overloaded : Visitors... {
+  using Visitors::operator()...;
+};
+template <class... Visitors>
+Overloaded(Visitors...) -> Overloaded<Visitors...>;
+
+}  // namespace graphloop::detail

@@ -1,0 +1,226 @@
+#include <algorithm>
+#include <utility>
+
+#include <graphloop/error.hpp>
+#include <graphloop/program.hpp>
+
+#include "backend/executor.hpp"
+#include "cuda_support.hpp"
+#include "validation.hpp"
+
+namespace graphloop {
+
+using namespace detail;
+
+class Program::Implementation {
+ public:
+  Implementation(const Context& context, const ProgramOptions& options, const Sequence::Body& describe)
+      : description_(context, describe),
+        aliases_(description_),
+        image_(description_, make_plan(description_.tree(), lowering_for(context, options))),
+        executor_(make_executor(image_, options)),
+        built_at_(addresses()),
+        reported_(description_.tree().loops.size()) {
+    if (context.on_gpu()) ended_ = make_event(cudaEventDisableTiming);
+    link();
+  }
+
+  Implementation(const Implementation&) = delete;
+  Implementation& operator=(const Implementation&) = delete;
+  ~Implementation() {
+    if (ended_) succeeded(cudaEventSynchronize(ended_.get()));
+  }
+
+  const Context& context() const { return description_.context(); }
+  const Image& image() const { return image_; }
+
+  void link() {
+    aliases_.check(built_at_);
+    linked_at_.clear();  // If linking fails halfway, the next launch does it again.
+    executor_->link();
+    linked_at_ = addresses();
+  }
+
+  void launch(const Monitor& monitor) {
+    if (!std::ranges::equal(description_.buffers(), linked_at_, {}, &Buffer::address)) link();
+    if (std::exchange(idle_, false)) post(image_.mailbox().latest_loop, 0);
+    Watch watch = watch_with(monitor);
+    abandon_on_error([&] {
+      executor_->launch(watch);
+      if (ended_) check(cudaEventRecord(ended_.get(), context().stream()), "marking the end of a launch");
+    });
+  }
+
+  bool done() const { return !ended_ || cudaEventQuery(ended_.get()) != cudaErrorNotReady; }
+
+  Report wait(const Monitor& monitor) {
+    abandon_on_error([&] {
+      watch_with(monitor).wait_while([&] { return !done(); });
+      if (ended_) check(cudaEventSynchronize(ended_.get()), "running the program");
+      check_indices(image_);
+    });
+    post(image_.mailbox().cancel, 0);
+    idle_ = true;
+    return make_report();
+  }
+
+  void cancel() const noexcept { post(image_.mailbox().cancel, 1); }
+
+  Progress progress() const {
+    const Word latest = peek(image_.mailbox().latest_loop);
+    if (latest == 0) return {};
+    const auto loop = static_cast<LoopId>(latest - 1);
+    const LoopMail& mail = image_.loop_mail()[loop];
+    Progress result{description_.tree().loops[loop].name, peek(mail.iterations), peek(mail.cap)};
+    if (image_.plan().publishes_value[loop]) result.value = real_of(peek(mail.value));
+    return result;
+  }
+
+ private:
+  static Lowering lowering_for(const Context& context, const ProgramOptions& options) {
+    const bool step_by_step = context.backend() == Backend::stream || context.checked() || options.time_steps;
+    return step_by_step ? Lowering::plain : Lowering::fused;
+  }
+
+  static std::unique_ptr<Executor> make_executor(Image& image, const ProgramOptions& options) {
+    if (!image.context().on_gpu()) return make_host_executor(image, options.time_steps);
+    if (lowering_for(image.context(), options) == Lowering::fused) return make_graph_executor(image);
+    return make_stream_executor(image, options.time_steps);
+  }
+
+  std::vector<std::byte*> addresses() const {
+    std::vector<std::byte*> result(description_.buffers().size());
+    std::ranges::transform(description_.buffers(), result.begin(), &Buffer::address);
+    return result;
+  }
+
+  Watch watch_with(const Monitor& monitor) const {
+    if (!monitor) return Watch({});
+    return Watch([this, &monitor] {
+      if (!monitor(progress())) cancel();
+    });
+  }
+
+  /// After an exception in mid-run, brings the device to rest and the control state to where a run can begin.
+  template <class Work>
+  void abandon_on_error(const Work& work) {
+    try {
+      work();
+    } catch (...) {
+      cancel();
+      idle_ = true;
+      std::ranges::fill(reported_, LoopRecord{});
+      executor_->take_times();
+      const bool device_is_alive = !context().on_gpu() || succeeded(cudaStreamSynchronize(context().stream()));
+      if (device_is_alive) image_.reset();
+      throw;
+    }
+  }
+
+  /// The device's totals only ever grow, so a report is the difference from the one before.
+  Report make_report() {
+    Report report{.steps = executor_->take_times()};
+    bool failed = false;
+    for (LoopId id = 0; id < reported_.size(); ++id) {
+      const LoopTraits& traits = description_.tree().loops[id];
+      const LoopRecord now = image_.loop_mail()[id].record;
+      const LoopRecord before = std::exchange(reported_[id], now);
+      LoopReport& loop = report.loops.emplace_back(LoopReport{traits.name, traits.outermost});
+      if (now.entries == before.entries) continue;
+      loop.iterations = now.iterations;
+      loop.stop_reason = from_word<StopReason>(now.reason);
+      loop.entries = now.entries - before.entries;
+      loop.total_iterations = now.total_iterations - before.total_iterations;
+      loop.failures = now.failures - before.failures;
+      if (!loop.outermost || failed) continue;
+      report.iterations = loop.iterations;
+      report.stop_reason = loop.stop_reason;
+      failed = loop.failures > 0;
+    }
+    return report;
+  }
+
+  Description description_;
+  AliasChecker aliases_;
+  Image image_;
+  std::unique_ptr<Executor> executor_;
+  std::vector<std::byte*> built_at_;
+  std::vector<std::byte*> linked_at_;
+  std::vector<LoopRecord> reported_;
+  Event ended_;
+  bool idle_ = true;
+};
+
+Program::Program(const Context& context, const ProgramOptions& options, const Sequence::Body& describe) {
+  const DeviceScope scope(context.device());
+  implementation_ = std::make_unique<Implementation>(context, options, describe);
+}
+
+Program::Program(Program&&) noexcept = default;
+Program& Program::operator=(Program&&) noexcept = default;
+Program::~Program() = default;
+
+Program::Implementation& Program::implementation() const {
+  if (!implementation_) throw UsageError("this Program has been moved from.");
+  return *implementation_;
+}
+
+const Context& Program::context() const { return implementation().context(); }
+
+Report Program::run(const Monitor& monitor) {
+  const DeviceScope scope(context().device());
+  implementation().launch(monitor);
+  return implementation().wait(monitor);
+}
+
+void Program::launch() {
+  const DeviceScope scope(context().device());
+  implementation().launch({});
+}
+
+bool Program::done() const { return implementation().done(); }
+
+Report Program::wait(const Monitor& monitor) {
+  const DeviceScope scope(context().device());
+  return implementation().wait(monitor);
+}
+
+void Program::cancel() noexcept {
+  if (implementation_) implementation_->cancel();
+}
+
+Progress Program::progress() const { return implementation().progress(); }
+
+void Program::rebind(std::initializer_list<Rebinding> rebindings) {
+  const DeviceScope scope(context().device());
+  const std::vector<BufferPointer>& buffers = implementation().image().description().buffers();
+  std::vector<std::pair<Buffer*, const void*>> undo;
+  try {
+    for (const Rebinding& rebinding : rebindings) {
+      Buffer& buffer = *rebinding.buffer_;
+      if (std::ranges::find(buffers, rebinding.buffer_) == buffers.end()) {
+        throw UsageError("this program does not use " + buffer.describe() +
+                         ". Rebind the handle that its steps were given.");
+      }
+      const void* previous = buffer.user_address();
+      buffer.point_at(rebinding.data_);
+      undo.emplace_back(&buffer, previous);
+    }
+    implementation().link();
+  } catch (...) {
+    for (auto entry = undo.rbegin(); entry != undo.rend(); ++entry) entry->first->place(entry->second);
+    throw;
+  }
+}
+
+std::string Program::plan_text() const {
+  const Image& image = implementation().image();
+  return to_text(image.plan(), image.description().tree());
+}
+
+std::string Program::plan_graphviz() const {
+  const Image& image = implementation().image();
+  return to_graphviz(image.plan(), image.description().tree());
+}
+
+}  // namespace graphloop

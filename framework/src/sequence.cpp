@@ -1,0 +1,207 @@
+#include <set>
+#include <utility>
+
+#include <graphloop/error.hpp>
+#include <graphloop/sequence.hpp>
+
+#include "builtin_steps.hpp"
+#include "description.hpp"
+
+namespace graphloop {
+namespace {
+
+using namespace detail;
+
+// Keeps a trip's iteration count within Op::amount.
+constexpr int max_unroll = 1024;
+
+Operand operand_of(Description& description, const Value& value, const std::string& user) {
+  if (!value.buffer) return {.constant = value.constant, .real = is_real(value.type)};
+  return {.buffer = description.id_of(value.buffer, user), .real = is_real(value.type)};
+}
+
+Predicate predicate_of(Description& description, const std::vector<Term>& terms, const std::string& user) {
+  Predicate predicate;
+  for (const Term& term : terms) {
+    predicate.push_back({term.code, term.relation, operand_of(description, term.left, user),
+                         operand_of(description, term.right, user)});
+  }
+  return predicate;
+}
+
+tree::Block describe_inner(Scope& outer, const std::string& name, std::optional<LoopId> loop, bool can_break,
+                           const Sequence::Body& body) {
+  tree::Block block;
+  Scope inner{outer.description, block, name + "/", loop, can_break};
+  const auto release = [](Scope* scope) { scope->inner = nullptr; };
+  const std::unique_ptr<Scope, decltype(release)> hold(&outer, release);
+  outer.inner = &inner;
+  Description::describe(inner, body);
+  return block;
+}
+
+tree::Branch::Arm describe_arm(Scope& outer, const std::string& name, Predicate condition, const Sequence::Body& body) {
+  return {std::move(condition), describe_inner(outer, name, outer.loop, outer.can_break, body)};
+}
+
+void check_options(const std::string& loop, const LoopOptions& options) {
+  if (options.check_every < 1) {
+    refuse(loop, "has check_every = " + std::to_string(options.check_every) + ". It must be at least 1.");
+  }
+  if (options.unroll < 0 || options.unroll > max_unroll) {
+    refuse(loop, "has unroll = " + std::to_string(options.unroll) + ". Choose from 1 to " + std::to_string(max_unroll) +
+                     ", or 0 to leave it to graphloop.");
+  }
+}
+
+}  // namespace
+
+const Context& Sequence::context() const { return scope_.description.context(); }
+
+std::string Sequence::step_name(std::string_view name) const {
+  const std::string full = scope_.path + std::string(name);
+  if (scope_.inner) {
+    const std::string& path = scope_.inner->path;
+    refuse(full,
+           "was added to an outer Sequence while \"" + path.substr(0, path.size() - 1) +
+               "\" was being described, which would put it outside. Add it to the Sequence that the body receives.");
+  }
+  return scope_.description.unique_name(full);
+}
+
+void Sequence::add(std::unique_ptr<Step> step) {
+  if (const auto id = scope_.description.add_step(std::move(step))) scope_.block.push_back({tree::Run{*id}});
+}
+
+void Sequence::add_copy(const BufferPointer& from, const BufferPointer& to) {
+  const std::string name = step_name("copy");
+  if (from->layout().extents != to->layout().extents) {
+    refuse(name, "copies " + from->describe() + " to " + to->describe() + ". The shapes must be equal.");
+  }
+  if (from != to) add(make_copy_step(name, context(), from, to));
+}
+
+void Sequence::add_fill(const BufferPointer& target, const void* element) {
+  add(make_fill_step(step_name("fill"), context(), target, element));
+}
+
+void Sequence::add_swap(const BufferPointer& first, const BufferPointer& second) {
+  const std::string name = step_name("swap");
+  const tree::Swap swap{scope_.description.id_of(first, name), scope_.description.id_of(second, name)};
+  check_swappable("step \"" + name + '"', *first, *second);
+  if (first->layout().size() == 0) return;
+  scope_.description.mark_swapped(swap.first, swap.second, name);
+  scope_.block.push_back({swap});
+}
+
+void Sequence::add_record(const History& history, const Value& value) {
+  const std::string name = step_name("record");
+  Description& description = scope_.description;
+  scope_.block.push_back(
+      {tree::Record{operand_of(description, value, name), description.id_of(Access::buffer(history.values_), name),
+                    description.id_of(Access::buffer(history.count_), name), history.capacity()}});
+}
+
+Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& stop, bool tests_before,
+                        const LoopOptions& options, const Body& body) {
+  const std::string loop = step_name(name);
+  check_options(loop, options);
+  if (!options.max_iterations) refuse(loop, "has a condition but no cap, so it might never end. Set max_iterations.");
+  Description& description = scope_.description;
+  const Operand cap = operand_of(description, options.max_iterations->value_, loop);
+  if (cap.constant < 0)
+    refuse(loop, "is to run " + std::to_string(cap.constant) + " times. A count cannot be negative.");
+
+  const bool outermost = !scope_.loop;
+  const LoopId id = description.add_loop(loop, outermost);
+  scope_.block.push_back({tree::Loop{.id = id,
+                                     .cap = cap,
+                                     .stop = stop ? predicate_of(description, stop->terms_, loop) : Predicate{},
+                                     .tests_before = tests_before,
+                                     .check_every = options.check_every,
+                                     .unroll = options.unroll,
+                                     .cancellable = options.cancellable.value_or(outermost),
+                                     .propagates = options.propagate_non_finite,
+                                     .body = describe_inner(scope_, loop, id, true, body)}});
+  const LoopTraits& traits = description.tree().loops[id];
+  return {Access::make<Scalar<const Index>>(description.buffers()[traits.counter]),
+          Access::make<Scalar<const StopReason>>(description.buffers()[traits.reason])};
+}
+
+Loop Sequence::repeat(std::string_view name, const Count& count, const LoopOptions& options, const Body& body) {
+  if (options.max_iterations || options.check_every != 1) {
+    refuse(step_name(name), "is a repeat, which has no use for max_iterations or check_every. Leave them unset.");
+  }
+  LoopOptions counted = options;
+  counted.max_iterations = count;
+  return add_loop(name, std::nullopt, false, counted, body);
+}
+
+Loop Sequence::loop_until(std::string_view name, const Condition& condition, const LoopOptions& options,
+                          const Body& body) {
+  return add_loop(name, condition, false, options, body);
+}
+
+Loop Sequence::loop_while(std::string_view name, const Condition& condition, const LoopOptions& options,
+                          const Body& body) {
+  return add_loop(name, !condition, true, options, body);
+}
+
+void Sequence::break_if(const Condition& condition, StopReason reason) {
+  const std::string name = step_name("break_if");
+  if (!scope_.loop) refuse(name, "is not inside a loop. To skip steps, put them in a `when`.");
+  if (!scope_.can_break) {
+    refuse(name,
+           "would leave a loop from inside one branch of `concurrently`. Write a Scalar there, and break afterwards.");
+  }
+  scope_.block.push_back({tree::Break{predicate_of(scope_.description, condition.terms_, name), reason}});
+}
+
+Scalar<const Index> Sequence::iteration() const {
+  if (!scope_.loop)
+    throw UsageError("iteration() was called outside any loop. Call it on the Sequence that a loop's body receives.");
+  const Description& description = scope_.description;
+  return Access::make<Scalar<const Index>>(description.buffers()[description.tree().loops[*scope_.loop].counter]);
+}
+
+void Sequence::when(std::string_view name, const Condition& condition, const Body& then, const Body& otherwise) {
+  tree::Branch branch{step_name(name)};
+  branch.arms.push_back(
+      describe_arm(scope_, branch.name, predicate_of(scope_.description, condition.terms_, branch.name), then));
+  if (otherwise) branch.arms.push_back(describe_arm(scope_, branch.name + "/otherwise", {}, otherwise));
+  scope_.block.push_back({std::move(branch)});
+}
+
+void Sequence::add_select(std::string_view name, const Value& selector, const std::vector<Case>& cases,
+                          const Body& otherwise) {
+  tree::Branch branch{step_name(name)};
+  const Operand chosen = operand_of(scope_.description, selector, branch.name);
+  std::set<Index> seen;
+  for (const auto& [value, body] : cases) {
+    if (!seen.insert(value).second) refuse(branch.name, "has two cases for " + std::to_string(value) + ". Merge them.");
+    branch.arms.push_back(describe_arm(scope_, branch.name + "/" + std::to_string(value),
+                                       {{Opcode::compare, relation::equal, chosen, {.constant = value}}}, body));
+  }
+  if (otherwise) branch.arms.push_back(describe_arm(scope_, branch.name + "/otherwise", {}, otherwise));
+  scope_.block.push_back({std::move(branch)});
+}
+
+void Sequence::concurrently(std::string_view name, const std::vector<Body>& branches) {
+  concurrently(name, static_cast<int>(branches.size()), [&](Sequence& branch, int index) {
+    if (const Body& body = branches[static_cast<std::size_t>(index)]) body(branch);
+  });
+}
+
+void Sequence::concurrently(std::string_view name, int count, const std::function<void(Sequence&, int)>& branch) {
+  tree::Fork fork{step_name(name)};
+  if (count < 0) refuse(fork.name, "has " + std::to_string(count) + " branches. A count cannot be negative.");
+  for (int index = 0; index < count; ++index) {
+    const std::string strand = fork.name + "/" + std::to_string(index);
+    fork.strands.push_back(
+        {scope_.description.add_variable(strand + ".halt", ValueType::int64),
+         describe_inner(scope_, strand, scope_.loop, false, [&](Sequence& steps) { branch(steps, index); })});
+  }
+  scope_.block.push_back({std::move(fork)});
+}
+
+}  // namespace graphloop
