@@ -1,0 +1,2 @@
+graphloop_add_library(kernels src/csr_matrix.cpp)
+target_link_libraries(graphloop_kernels PUBLIC graphloop::framework)

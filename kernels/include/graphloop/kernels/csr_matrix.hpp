@@ -1,0 +1,49 @@
+// A sparse matrix in a context's memory, as compressed sparse rows.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <graphloop/array.hpp>
+#include <graphloop/kernels/precision.hpp>
+
+namespace graphloop {
+
+/// Row `i` holds the entries from `row_offsets[i]` up to `row_offsets[i + 1]`, and everything counts from zero. A row's
+/// entries may come in any order, and repeated ones add up. A handle, like Array.
+template <Precision Real>
+class CsrMatrix {
+ public:
+  /// Copies a matrix from the host. Throws UsageError, naming the array and the position, if sizes or indices disagree.
+  CsrMatrix(const Context& context, const Shape<2>& shape, std::span<const std::int32_t> row_offsets,
+            std::span<const std::int32_t> column_indices, std::span<const Real> values);
+
+  /// Uses your arrays, after the same checks, for which it reads the offsets and indices back once. Those must not
+  /// change afterwards. The values may, between runs or in an earlier step.
+  static CsrMatrix wrap(const Shape<2>& shape, Array<const std::int32_t> row_offsets,
+                        Array<const std::int32_t> column_indices, Array<const Real> values);
+
+  Index rows() const { return shape_[0]; }
+  Index columns() const { return shape_[1]; }
+  /// How many entries are stored, zeros and repeats included.
+  Index entries() const { return values_.size(); }
+
+  const Array<const std::int32_t>& row_offsets() const { return row_offsets_; }
+  const Array<const std::int32_t>& column_indices() const { return column_indices_; }
+  const Array<const Real>& values() const { return values_; }
+  const Context& context() const { return values_.context(); }
+
+ private:
+  CsrMatrix(const Shape<2>& shape, Array<const std::int32_t> row_offsets, Array<const std::int32_t> column_indices,
+            Array<const Real> values);
+
+  Shape<2> shape_;
+  Array<const std::int32_t> row_offsets_;
+  Array<const std::int32_t> column_indices_;
+  Array<const Real> values_;
+};
+
+extern template class CsrMatrix<float>;
+extern template class CsrMatrix<double>;
+
+}  // namespace graphloop

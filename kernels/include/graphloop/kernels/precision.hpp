@@ -1,0 +1,11 @@
+// The number types that the bundled kernels and solvers are compiled for.
+#pragma once
+
+#include <concepts>
+
+namespace graphloop {
+
+template <class T>
+concept Precision = std::same_as<T, float> || std::same_as<T, double>;
+
+}  // namespace graphloop
