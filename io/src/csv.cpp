@@ -9,7 +9,7 @@
 namespace graphloop::io {
 namespace {
 
-const std::string& require_csv(const std::string& path) {
+std::string require_csv(const std::string& path) {
   require_extension(path, ".csv");
   return path;
 }

@@ -9,7 +9,7 @@
 
 #include "edge_titles.hpp"
 #include "name_table.hpp"
-#include "numbers.hpp"
+#include "node_ids.hpp"
 #include "row_splitter.hpp"
 #include "text.hpp"
 
@@ -18,14 +18,9 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 
-constexpr std::string_view no_break_space = "\xC2\xA0";
 constexpr std::string_view skip_hint = "; a title row must start with #";
 constexpr std::string_view header_hint =
     R"(; start it with # to skip it, or put a header row with "source" and "target" above it)";
-
-bool is_number(std::string_view cell) {
-  return is_digits(cell) || (!cell.empty() && !is_letter(cell.front()) && to_real<double>(cell));
-}
 
 // The number of cells up to the last that holds something.
 std::size_t filled_width(const Cells& cells) {
@@ -33,67 +28,6 @@ std::size_t filled_width(const Cells& cells) {
   while (width > 0 && cells[width - 1].empty()) --width;
   return width;
 }
-
-// 7 for +7, 007 or 7.0.
-std::string plain_number(std::string_view number) {
-  const std::size_t point = number.find('.');
-  if (number.find_first_not_of('0', point + 1) == std::string_view::npos) number = number.substr(0, point);
-  if (number.starts_with('+')) number.remove_prefix(1);
-  while (number.size() > 1 && number.front() == '0' && is_digit(number[1])) number.remove_prefix(1);
-  return std::string(number);
-}
-
-// The name with ordinary spaces, and none at its ends.
-std::string plain_name(std::string_view name) {
-  std::string plain;
-  for (std::size_t at = 0; (at = name.find(no_break_space)) != std::string_view::npos;) {
-    plain += concat(name.substr(0, at), " ");
-    name.remove_prefix(at + no_break_space.size());
-  }
-  return std::string(trim(plain += name));
-}
-
-// Two ids that differ only in spelling may be one node or two.
-void refuse_respelled_ids(const NameTable& nodes, const InputFile& file) {
-  const bool are_numbers = std::all_of(nodes.names().begin(), nodes.names().end(), is_number);
-  for (const std::string& name : nodes.names()) {
-    const std::string plain = are_numbers ? plain_number(name) : plain_name(name);
-    if (plain != name && nodes.contains(plain)) {
-      file.fail(concat("the ids ", excerpt(plain), " and ", excerpt(name),
-                       " could be one node or two; spell them alike, or rename one"));
-    }
-  }
-}
-
-// Watches for units, totals or missing values among rows whose ids are otherwise all numbers.
-class StrayRowWatch {
- public:
-  void observe(std::string_view source, std::string_view target, std::int64_t line) {
-    const int numbers = int{is_number(source)} + int{is_number(target)};
-    if (numbers == 2) {
-      ++numeric_rows_;
-    } else if (has_names_) {
-      return;
-    } else if (means_missing(source) || means_missing(target) || (numbers == 0 && line_ == 0)) {
-      line_ = line;
-      ids_ = concat(excerpt(source), " and ", excerpt(target));
-    } else {
-      has_names_ = true;
-    }
-  }
-
-  void refuse_stray_row(const std::string& path) const {
-    if (line_ == 0 || has_names_ || numeric_rows_ < 2) return;
-    throw InputError(path, line_,
-                     concat("the ids are ", ids_, ", where other rows have numbers; start the row with # to skip it"));
-  }
-
- private:
-  std::int64_t numeric_rows_ = 0;
-  bool has_names_ = false;
-  std::int64_t line_ = 0;
-  std::string ids_;
-};
 
 class EdgeListParser {
  public:
@@ -113,7 +47,8 @@ class EdgeListParser {
     if (!titled && first_row_is_header()) drop_header();
     if (graph_.sources.empty()) lines_.file().fail("holds no edges");
     watch.refuse_stray_row(lines_.file().path());
-    refuse_respelled_ids(nodes_, lines_.file());
+    refuse_tag_column();
+    refuse_doubtful_ids(nodes_, lines_.file());
     graph_.names = std::move(nodes_).release();
     return std::move(graph_);
   }
@@ -176,7 +111,11 @@ class EdgeListParser {
     const bool target_recurs = recurs(graph_.targets.front());
     if (is_number(first_row_[0]) || is_number(first_row_[1])) {
       const std::size_t later_nodes = names.size() - (source_recurs || first_row_nodes() == 1 ? 1 : 2);
-      if (!target_recurs && first_row_[0] == concat(later_nodes) && first_row_[1] == concat(later_edges)) {
+      const bool has_counts =
+          !target_recurs && first_row_[0] == concat(later_nodes) && first_row_[1] == concat(later_edges);
+      const bool is_size_line =
+          first_width_ == 3 && first_row_[0] == first_row_[1] && first_row_[2] == concat(later_edges);
+      if (has_counts || is_size_line) {
         fail_on_first_row(concat("this row could be an edge, or the numbers of nodes and edges", header_hint));
       }
       return false;
@@ -199,6 +138,17 @@ class EdgeListParser {
       for (std::int32_t& node : *ends) node -= dropped;
     }
     nodes_.drop_first(dropped);
+  }
+
+  // DIMACS and its relatives start every edge with a letter: "e 1 2".
+  void refuse_tag_column() const {
+    const std::string& tag = first_row_[0];
+    const auto is_first_node = [](std::int32_t node) { return node == 0; };
+    if (first_width_ > 2 && tag.size() == 1 && is_letter(tag[0]) && is_number(first_row_[1]) &&
+        std::all_of(graph_.sources.begin(), graph_.sources.end(), is_first_node)) {
+      fail_on_first_row(concat("every row starts with ", excerpt(tag),
+                               R"(, which could be a node or a tag; add a header row with "source" and "target")"));
+    }
   }
 
   LineReader& lines_;

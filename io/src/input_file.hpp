@@ -6,11 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include <zlib.h>
+
 #include <graphloop/io/file_kind.hpp>
 
 #include "system.hpp"
-
-struct gzFile_s;
 
 namespace graphloop::io {
 

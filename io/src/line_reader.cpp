@@ -60,7 +60,8 @@ bool LineReader::refill() {
     if ((at + 1 < unread_.size() ? unread_.substr(at + 1, 1) : file_.peek(1)) != "\n") buffer_[at] = '\n';
   }
   if (const std::size_t at = unread_.find('\0', kept); at != std::string_view::npos) {
-    const auto lines_before = std::count(unread_.data(), unread_.data() + at, '\n');
+    const std::string_view before = unread_.substr(0, at);
+    const auto lines_before = std::count(before.begin(), before.end(), '\n');
     throw InputError(file_.path(), line_number_ + lines_before + 1, "the line holds a zero byte, so it is not text");
   }
   return count > 0;

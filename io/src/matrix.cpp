@@ -85,23 +85,42 @@ CsrMatrix group_by_row(const std::vector<MatrixEntry>& entries, const MatrixMark
   return matrix;
 }
 
-// Sorts one row at a time by column, stably, without allocating for each as std::stable_sort would.
+// Sorts one row at a time by column, keeping repeats in their order.
 class RowSorter {
  public:
   void sort(std::span<std::int32_t> columns, std::span<double> values) {
     if (std::is_sorted(columns.begin(), columns.end())) return;
-    order_.clear();
-    for (std::size_t i = 0; i < columns.size(); ++i) order_.emplace_back(columns[i], i);
-    std::sort(order_.begin(), order_.end());
+    unsorted_columns_.assign(columns.begin(), columns.end());
     unsorted_values_.assign(values.begin(), values.end());
+    order_.resize(columns.size());
+    columns.size() <= longest_ranked_row ? order_by_ranking() : order_by_sorting();
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      columns[i] = order_[i].first;
-      values[i] = unsorted_values_[order_[i].second];
+      columns[i] = unsorted_columns_[order_[i]];
+      values[i] = unsorted_values_[order_[i]];
     }
   }
 
  private:
-  std::vector<std::pair<std::int32_t, std::size_t>> order_;
+  // Up to about this length, comparing all pairs costs less than a sort's mispredicted branches.
+  static constexpr std::size_t longest_ranked_row = 32;
+
+  void order_by_ranking() {
+    const std::span<const std::int32_t> columns = unsorted_columns_;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      std::uint32_t rank = 0;
+      for (std::size_t j = 0; j < columns.size(); ++j) rank += columns[j] < columns[i] + int{j < i} ? 1U : 0U;
+      order_[rank] = i;
+    }
+  }
+
+  void order_by_sorting() {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::stable_sort(order_.begin(), order_.end(),
+                     [&](std::size_t i, std::size_t j) { return unsorted_columns_[i] < unsorted_columns_[j]; });
+  }
+
+  std::vector<std::size_t> order_;
+  std::vector<std::int32_t> unsorted_columns_;
   std::vector<double> unsorted_values_;
 };
 
@@ -118,7 +137,10 @@ void sort_rows_and_sum_repeats(CsrMatrix& matrix, const InputFile& file) {
       if (i == begin || columns[i] != columns[kept - 1]) {
         columns[kept] = columns[i];
         values[kept++] = values[i];
-      } else if (std::isinf(values[kept - 1] += values[i])) {
+        continue;
+      }
+      values[kept - 1] += values[i];
+      if (std::isinf(values[kept - 1])) {
         file.fail(concat("the sum of the entries at ", describe_position(row, columns[i]), " is infinite"));
       }
     }

@@ -58,7 +58,7 @@ TEST_F(RoundTrip, AMatrixEqualsTheSumOfItsEntries) {
     const int rows = pick(1, 8);
     const bool symmetric = pick(0, 1) == 1;
     const int columns = symmetric ? rows : pick(1, 8);
-    const int count = pick(0, 80);
+    const int count = pick(0, 150);
     std::ostringstream text;
     text.precision(17);
     text << "%%MatrixMarket matrix coordinate real " << (symmetric ? "symmetric\n" : "general\n");

@@ -2,6 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(graphloop_fuzz LANGUAGES CXX)
 
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(root ${PROJECT_SOURCE_DIR}/../../..)
 set(GRAPHLOOP_SANITIZE address,undefined)
 include(${root}/cmake/Targets.cmake)
