@@ -51,7 +51,7 @@ struct SetTolerance {
     b_norm = plain;
     if (plain < least_plain_norm) b_norm = enlarged / norm_scale;
     if (plain > DBL_MAX) b_norm = shrunk * norm_scale;
-    tolerance = b_norm > 0 ? fmax(relative, absolute / b_norm) : relative;
+    tolerance = b_norm > 0 ? fmax(relative, fmin(absolute / b_norm, DBL_MAX)) : relative;
     // Every residual would look like zero beside an infinite norm.
     if (b_norm > DBL_MAX) b_norm = NAN;
   }
@@ -61,7 +61,8 @@ struct SetDivergenceLimit {
   double factor;
 
   GRAPHLOOP_FUNCTION void operator()(double first_residual, double& limit) const {
-    limit = factor * fmax(first_residual, 1.0);
+    // Testing a NaN ends the loop as non-finite.
+    limit = first_residual <= DBL_MAX ? factor * fmax(first_residual, 1.0) : NAN;
   }
 };
 

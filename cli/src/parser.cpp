@@ -1,0 +1,120 @@
+#include "parser.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <graphloop/error.hpp>
+
+#include "text.hpp"
+
+namespace graphloop::cli {
+namespace {
+
+// Every whole number up to this is a double.
+constexpr double largest_count = 0x1p53;
+
+CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string& placeholder, const std::string& help,
+                       const std::function<void(const std::string&)>& store) {
+  return app.add_option_function<std::string>(name, store, help)->type_name(placeholder);
+}
+
+[[noreturn]] void refuse_value(const std::string& name, const std::string& word, const std::string& expected) {
+  throw CLI::ValidationError(name, text("expected ", expected, ", but found \"", word, "\""));
+}
+
+/// CLI11's own conversions would take "" for 0, 010 for 8 and nan for a number.
+double read_number(const std::string& name, const std::string& word, const Bounds& bounds) {
+  double value = 0;
+  const char* const end = word.data() + word.size();
+  const auto [stop, error] = std::from_chars(word.data(), end, value);
+  if (error != std::errc{} || stop != end || !std::isfinite(value) || !bounds.admits(value)) {
+    refuse_value(name, word, bounds.wording);
+  }
+  return value;
+}
+
+const std::string& read_path(const std::string& name, const std::string& word) {
+  if (word.empty()) refuse_value(name, word, "a file name");
+  return word;
+}
+
+}  // namespace
+
+void Subcommand::flag(const std::string& name, bool& target, const std::string& help) const {
+  app_->add_flag_callback(name, [&target] { target = true; }, help);
+}
+
+void Subcommand::file(const std::string& name, std::string& target, const std::string& help) const {
+  const auto store = [name, &target](const std::string& word) { target = read_path(name, word); };
+  add_value(*app_, name, "FILE", help, store)->required();
+}
+
+void Subcommand::file(const std::string& name, std::optional<std::string>& target, const std::string& help) const {
+  add_value(*app_, name, "FILE", help, [name, &target](const std::string& word) { target = read_path(name, word); });
+}
+
+void Subcommand::number(const std::string& name, double& target, const Bounds& bounds, const std::string& help) const {
+  add_value(*app_, name, "X", text(help, " [", target, "]"),
+            [name, bounds, &target](const std::string& word) { target = read_number(name, word, bounds); });
+}
+
+void Subcommand::number(const std::string& name, std::optional<double>& target, const Bounds& bounds,
+                        const std::string& help) const {
+  add_value(*app_, name, "X", help,
+            [name, bounds, &target](const std::string& word) { target = read_number(name, word, bounds); });
+}
+
+void Subcommand::count(const std::string& name, std::int64_t& target, const std::string& help) const {
+  const Bounds whole{"a whole number from 0 to 2^53",
+                     [](double value) { return value >= 0 && value <= largest_count && value == std::floor(value); }};
+  add_value(*app_, name, "N", text(help, " [", target, "]"), [name, whole, &target](const std::string& word) {
+    target = static_cast<std::int64_t>(read_number(name, word, whole));
+  });
+}
+
+void Subcommand::add_choice(const std::string& name, const std::vector<std::string>& words, const std::string& preset,
+                            const std::string& help, const std::function<void(std::size_t)>& store) const {
+  std::string menu;
+  for (const std::string& word : words) menu += (menu.empty() ? "" : "|") + word;
+  add_value(*app_, name, menu, preset.empty() ? help : text(help, " [", preset, "]"), [=](const std::string& word) {
+    const auto found = std::ranges::find(words, word);
+    if (found == words.end()) refuse_value(name, word, menu);
+    store(static_cast<std::size_t>(found - words.begin()));
+  });
+}
+
+bool Subcommand::chosen() const { return app_->parsed(); }
+
+Parser::Parser(const std::string& description, const std::string& version, const std::string& footer)
+    : app_(std::make_unique<CLI::App>(description, "graphloop")) {
+  app_->set_version_flag("--version", version);
+  app_->footer(footer);
+  app_->require_subcommand(0, 1);
+}
+
+Parser::~Parser() = default;
+
+Subcommand Parser::subcommand(const std::string& name, const std::string& description) {
+  return Subcommand(*app_->add_subcommand(name, description));
+}
+
+bool Parser::parse(int count, const char* const* arguments) {
+  try {
+    app_->parse(count, arguments);
+    return true;
+  } catch (const CLI::Success& request) {
+    app_->exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app_->get_subcommands();
+    throw UsageError(
+        text(error.what(), "\nSee graphloop ", chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help."));
+  }
+}
+
+}  // namespace graphloop::cli

@@ -1,0 +1,76 @@
+// A thin layer over CLI11, which reads values strictly and keeps that large header in one source file.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace graphloop::cli {
+
+/// The values that a number may take. `wording` completes "expected".
+struct Bounds {
+  std::string wording;
+  std::function<bool(double)> admits;
+};
+
+/// Declares one subcommand's arguments. Each is stored in its `target`, which must outlive the parse; what the target
+/// holds beforehand is the default that --help shows.
+class Subcommand {
+ public:
+  explicit Subcommand(CLI::App& app) : app_(&app) {}
+
+  void flag(const std::string& name, bool& target, const std::string& help) const;
+  /// A name without dashes is a positional argument. This one is required.
+  void file(const std::string& name, std::string& target, const std::string& help) const;
+  void file(const std::string& name, std::optional<std::string>& target, const std::string& help) const;
+  void number(const std::string& name, double& target, const Bounds& bounds, const std::string& help) const;
+  void number(const std::string& name, std::optional<double>& target, const Bounds& bounds,
+              const std::string& help) const;
+  /// A whole number from zero up, which may be written as 1e6.
+  void count(const std::string& name, std::int64_t& target, const std::string& help) const;
+
+  template <class T>
+  void choice(const std::string& name, T& target, const std::vector<std::pair<std::string, T>>& choices,
+              const std::string& help) const {
+    std::vector<std::string> words;
+    std::string preset;
+    for (const auto& [word, value] : choices) {
+      words.push_back(word);
+      if (value == target) preset = word;
+    }
+    add_choice(name, words, preset, help, [&target, choices](std::size_t index) { target = choices[index].second; });
+  }
+
+  /// Whether the command line named this subcommand.
+  bool chosen() const;
+
+ private:
+  void add_choice(const std::string& name, const std::vector<std::string>& words, const std::string& preset,
+                  const std::string& help, const std::function<void(std::size_t)>& store) const;
+
+  CLI::App* app_;
+};
+
+class Parser {
+ public:
+  Parser(const std::string& description, const std::string& version, const std::string& footer);
+  ~Parser();
+
+  Subcommand subcommand(const std::string& name, const std::string& description);
+
+  /// Returns false if it has printed the help or the version, and there is no more to do. Throws UsageError.
+  bool parse(int count, const char* const* arguments);
+
+ private:
+  std::unique_ptr<CLI::App> app_;
+};
+
+}  // namespace graphloop::cli

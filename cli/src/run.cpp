@@ -1,0 +1,90 @@
+#include "run.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+
+#include <graphloop/io/csv.hpp>
+#include <graphloop/io/errors.hpp>
+
+#include "interrupt.hpp"
+#include "text.hpp"
+
+namespace graphloop::cli {
+namespace {
+
+// 80 MB on the device, and ten times what a spreadsheet can open.
+constexpr Index longest_history = 10'000'000;
+
+bool is_same_file(const std::optional<std::string>& first, const std::optional<std::string>& second) {
+  if (!first || !second) return false;
+  const auto resolve = [](const std::string& path) {
+    std::error_code error;  // Whatever opens the path reports it better.
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  const std::filesystem::path resolved = resolve(*first);
+  return !resolved.empty() && resolved == resolve(*second);
+}
+
+}  // namespace
+
+void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept) {
+  if (arguments.history) {
+    io::check_csv_output(*arguments.history);
+    if (is_same_file(arguments.history, arguments.output)) {
+      throw io::InputError(*arguments.history, "is both --output and --history; give each its own file");
+    }
+  }
+  for (const std::optional<std::string>& input : kept) {
+    if (input && (is_same_file(input, arguments.output) || is_same_file(input, arguments.history))) {
+      throw io::InputError(*input, "is an input, and would be overwritten; write to another file");
+    }
+  }
+}
+
+std::optional<History> make_history(const RunArguments& arguments, const Context& context, Index iterations) {
+  if (!arguments.history) return std::nullopt;
+  return History(context, std::min(iterations, longest_history) + 1);
+}
+
+Record common_fields(Backend backend, const std::string& device, double seconds) {
+  return {{"backend", std::string(to_string(backend))}, {"device", device}, {"seconds", seconds}};
+}
+
+Outcome describe_run(const RunArguments& arguments, const Context& context, const std::string& method, const Run& run,
+                     const std::string& cause) {
+  const std::string reason(to_string(run.stop_reason));
+  const std::string iterations = counted(run.iterations, "iteration");
+  Outcome outcome{.fields = common_fields(context.backend(), context.device_name(), run.seconds)};
+  outcome.add({{"precision", arguments.in_float ? "float" : "double"},
+               {"iterations", run.iterations},
+               {"stop_reason", reason}});
+  outcome.summary = text(method, ": ", reason, " after ", iterations, ", in ", run.seconds, " s on the ",
+                         to_string(context.backend()), " back end (", context.device_name(), ")\n");
+
+  if (interrupted()) {
+    outcome.status = ExitStatus::interrupted;
+    outcome.failure = text("interrupted after ", iterations, ".");
+  } else if (!is_success(run.stop_reason)) {
+    outcome.status = ExitStatus::not_converged;
+    outcome.failure = cause;
+  }
+  if (arguments.output && !outcome.failure.empty()) {
+    outcome.failure += text(" The last iterate was written to ", *arguments.output, ".");
+  }
+  return outcome;
+}
+
+void write_history(const RunArguments& arguments, const std::string& column, Index first,
+                   std::span<const double> values, const Run& run, Outcome& outcome) {
+  if (!arguments.history) return;
+  io::CsvWriter table(*arguments.history, {"iteration", column});
+  Index iteration = first;
+  for (const double value : values) table.write_row({iteration++, value});
+  table.commit();
+  if (iteration <= run.iterations) {
+    outcome.warnings.push_back(text(*arguments.history, " holds only the first ", values.size(), " values"));
+  }
+}
+
+}  // namespace graphloop::cli

@@ -1,0 +1,37 @@
+// What the iterative subcommands have in common, before and after their work.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "commands.hpp"
+
+namespace graphloop::cli {
+
+/// Throws unless the history can be written, and neither it nor the output would replace the other or a file in `kept`.
+void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept);
+
+/// Room for the values of that many iterations, within reason, if a history was asked for.
+std::optional<History> make_history(const RunArguments& arguments, const Context& context, Index iterations);
+
+struct Run {
+  Index iterations = 0;
+  StopReason stop_reason = StopReason::completed;
+  double seconds = 0;
+};
+
+/// The fields that every JSON object begins with.
+Record common_fields(Backend backend, const std::string& device, double seconds);
+
+/// The fields, status and summary of a run of `method`, and what became of the output. `cause` explains a failure.
+Outcome describe_run(const RunArguments& arguments, const Context& context, const std::string& method, const Run& run,
+                     const std::string& cause);
+
+/// Writes the history if one was asked for. `values` belong to the iterations from `first` on; a warning is added if
+/// they end before the run did.
+void write_history(const RunArguments& arguments, const std::string& column, Index first,
+                   std::span<const double> values, const Run& run, Outcome& outcome);
+
+}  // namespace graphloop::cli
