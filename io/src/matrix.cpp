@@ -115,8 +115,8 @@ class RowSorter {
 
   void order_by_sorting() {
     std::iota(order_.begin(), order_.end(), 0);
-    std::stable_sort(order_.begin(), order_.end(),
-                     [&](std::size_t i, std::size_t j) { return unsorted_columns_[i] < unsorted_columns_[j]; });
+    const auto key = [&](std::size_t i) { return std::pair(unsorted_columns_[i], i); };
+    std::sort(order_.begin(), order_.end(), [&](std::size_t i, std::size_t j) { return key(i) < key(j); });
   }
 
   std::vector<std::size_t> order_;
