@@ -1,14 +1,10 @@
-# Enables CUDA for one architecture, the machine's own or else 90, plus its PTX.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                  OUTPUT_VARIABLE capability ERROR_QUIET)
-  set(architecture 90)
-  if(capability MATCHES "^([0-9]+)\\.([0-9])")
-    set(architecture ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
-  endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architecture} CACHE STRING "CUDA architectures")
-endif()
+# Enables CUDA, and finds the parts of the toolkit that the libraries use.
+include(${CMAKE_CURRENT_LIST_DIR}/CudaDefaults.cmake)
 enable_language(CUDA)
-include(${CMAKE_CURRENT_LIST_DIR}/Cuda20.cmake)
 find_package(CUDAToolkit 13.0 REQUIRED)
-find_package(CCCL CONFIG REQUIRED GLOBAL HINTS ${CUDAToolkit_LIBRARY_DIR}/cmake)
+find_package(libcudacxx CONFIG REQUIRED HINTS ${CUDAToolkit_LIBRARY_DIR}/cmake)
+
+# CCCL's own alias of this name stands for a target that install(EXPORT) cannot refer to.
+if(NOT TARGET CCCL::libcudacxx)
+  add_library(CCCL::libcudacxx ALIAS libcudacxx::libcudacxx)
+endif()

@@ -1,8 +1,13 @@
-# Finds Kokkos, and mends Debian's package, whose target names an include folder that does not exist.
+# Defines Kokkos::kokkos if Kokkos can be found and the application has not brought its own.
 if(NOT TARGET Kokkos::kokkos)
-  find_package(Kokkos REQUIRED GLOBAL)
-  if(TARGET trilinos_kokkoscore)
-    set_target_properties(Kokkos::kokkos PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${Kokkos_INCLUDE_DIRS}"
-                                                    INTERFACE_LINK_LIBRARIES trilinos_kokkoscore)
-  endif()
+  block()
+    # Otherwise Debian's package warns, and forces this setting on the whole build.
+    set(CMAKE_CXX_EXTENSIONS OFF)
+    find_package(Kokkos QUIET GLOBAL)
+    # Debian's target names an include folder that does not exist.
+    if(TARGET trilinos_kokkoscore)
+      set_target_properties(Kokkos::kokkos PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${Kokkos_INCLUDE_DIRS}"
+                                                      INTERFACE_LINK_LIBRARIES trilinos_kokkoscore)
+    endif()
+  endblock()
 endif()

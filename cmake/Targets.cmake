@@ -24,4 +24,8 @@ function(graphloop_add_library name)
   set_target_properties(graphloop_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(graphloop_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   graphloop_configure_target(graphloop_${name})
+  # An embedder's warning flags do not apply to graphloop's headers, just as if they were installed.
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(graphloop_${name} PROPERTIES SYSTEM ON)
+  endif()
 endfunction()

@@ -1,0 +1,44 @@
+# What the scripts share. Sourcing it changes no directory.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+command_packages=(g++ cmake ninja-build libtrilinos-kokkos-dev libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev
+                  zlib1g-dev)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
+bench_packages=(libbenchmark-dev)
+lint_packages=(clang-format-19 clang-tidy-19 git jq shellcheck)
+
+export PATH=$PATH:/usr/local/cuda/bin
+export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$(nproc)}
+
+if ! nvcc=$(command -v "${CUDACXX:-nvcc}"); then
+  echo "graphloop needs the CUDA toolkit, 13.0 or later, even to run on a CPU, and ${CUDACXX:-nvcc} was not found." >&2
+  echo "Install the toolkit in /usr/local/cuda, or put its bin folder on PATH." >&2
+  exit 3
+fi
+
+# Installs those of the given Debian packages that are missing. On other systems, CMake says what it cannot find.
+install_packages() {
+  command -v apt-get > /dev/null || return 0
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2> /dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# Configures build/ with the given options. Those of earlier calls stay; a new build/ has only the command.
+configure() {
+  local first=()
+  [[ -f $build/CMakeCache.txt ]] || first=(-DGRAPHLOOP_BUILD_{TESTS,EXAMPLES,BENCHMARKS}'=OFF')
+  cmake -S "$root" -B "$build" --log-level=NOTICE "${first[@]}" "$@"
+}

@@ -1,0 +1,38 @@
+# A project that uses graphloop, as its users' would. ../run copies it elsewhere and builds it in each way.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+set(WAY package CACHE STRING "How to get graphloop: package, subdirectory or fetch")
+set(CUDA never CACHE STRING "When to enable CUDA: before getting graphloop, after it, or never")
+
+if(CUDA STREQUAL "before")
+  enable_language(CUDA)
+endif()
+
+if(WAY STREQUAL "package")
+  find_package(graphloop 0.1 REQUIRED)
+elseif(WAY STREQUAL "fetch")
+  include(FetchContent)
+  FetchContent_Declare(graphloop GIT_REPOSITORY ${REPOSITORY} GIT_TAG ${COMMIT})
+  FetchContent_MakeAvailable(graphloop)
+else()
+  # These are FetchContent's folders, so that the two ways share one compilation of the libraries.
+  add_subdirectory(${PROJECT_BINARY_DIR}/_deps/graphloop-src _deps/graphloop-build)
+endif()
+
+if(CUDA STREQUAL "after")
+  enable_language(CUDA)
+endif()
+
+set(warnings -Wall -Wextra -Wshadow -Wconversion -Werror)
+
+add_executable(call_solver call_solver.cpp)
+target_link_libraries(call_solver PRIVATE graphloop::graphloop)
+target_compile_options(call_solver PRIVATE ${warnings} -Wpedantic)
+
+if(NOT CUDA STREQUAL "never")
+  add_executable(own_steps own_steps.cu)
+  target_link_libraries(own_steps PRIVATE graphloop::graphloop)
+  list(TRANSFORM warnings PREPEND -Xcompiler=)
+  target_compile_options(own_steps PRIVATE ${warnings} -Werror=all-warnings)
+endif()
