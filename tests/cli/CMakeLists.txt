@@ -1,0 +1,14 @@
+find_package(nlohmann_json 3.9 REQUIRED)
+
+graphloop_add_tests(graphloop_cli_tests
+  SOURCES command.cpp denoise_test.cpp inspect_test.cpp solve_test.cpp top_level_test.cpp
+  LIBRARIES graphloop::framework graphloop_io nlohmann_json::nlohmann_json)
+target_compile_definitions(graphloop_cli_tests PRIVATE GRAPHLOOP_VERSION="${PROJECT_VERSION}")
+
+# The tests look for the command in their own folder, so that the two can be copied to another machine.
+add_dependencies(graphloop_cli_tests graphloop_cli)
+set_target_properties(graphloop_cli_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:graphloop_cli>)
+
+# Parsing headers and optimising would each take far longer than running the tests.
+set_target_properties(graphloop_cli_tests PROPERTIES UNITY_BUILD ON)
+target_compile_options(graphloop_cli_tests PRIVATE -O0)

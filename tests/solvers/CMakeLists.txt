@@ -1,0 +1,11 @@
+graphloop_add_tests(graphloop_solver_tests
+  SOURCES csr_matrix_test.cpp jacobi_test.cpp perona_malik_test.cpp
+  LIBRARIES graphloop::solvers)
+if(TARGET graphloop_io)
+  target_sources(graphloop_solver_tests PRIVATE public_data_test.cpp)
+  target_link_libraries(graphloop_solver_tests PRIVATE graphloop_io)
+endif()
+
+# Parsing headers and optimising would each take far longer than running the tests.
+set_target_properties(graphloop_solver_tests PROPERTIES UNITY_BUILD ON)
+target_compile_options(graphloop_solver_tests PRIVATE -O0)

@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <cmath>
+
+#include <gmock/gmock.h>
+
+#include <graphloop/io/image.hpp>
+
+#include "command.hpp"
+
+namespace graphloop::testing {
+namespace {
+
+using DenoiseTest = BackendCommandTest;
+using DenoiseUsageTest = CommandTest;
+using Samples = std::vector<double>;
+
+TEST_P(DenoiseTest, HonoursEachOption) {
+  io::write_npy(path("in.npy"), {1, 2}, Samples{10, 30});
+  const auto first_pixel = [&](Words options) {
+    options.insert(options.begin(), {"denoise", "in.npy", "--iterations", "1", "--kappa", "20", "-o", "out.npy"});
+    result(options);
+    return io::read_npy<double>(path("out.npy")).values.at(0);
+  };
+  EXPECT_DOUBLE_EQ(first_pixel({}), 10 + 0.2 * 20 * std::exp(-1));
+  EXPECT_DOUBLE_EQ(first_pixel({"--conductance", "rational"}), 10 + 0.2 * 20 / 2);
+  EXPECT_DOUBLE_EQ(first_pixel({"--conductance", "rational", "--lambda", "0.1"}), 10 + 0.1 * 20 / 2);
+  EXPECT_DOUBLE_EQ(first_pixel({"--conductance", "rational", "--boundary", "zero"}), 10 + 0.2 * (10 - 3 * 10 / 1.25));
+  EXPECT_EQ(first_pixel({"--conductance", "rational", "--precision", "float", "--history", "h.csv"}), 12);
+  EXPECT_EQ(io::read_npy_header(path("out.npy")).sample_type, io::SampleType::float32);
+  EXPECT_EQ(load("h.csv"), "iteration,max_change\n1,2\n");
+}
+
+TEST_P(DenoiseTest, DiffusesEachFrameAndColourByItselfAndLeavesAlphaAlone) {
+  const io::ImageFormat format{
+      .frames = 2, .height = 1, .width = 2, .channels = 4, .sample_type = io::SampleType::uint16};
+  io::write_image(path("in.tif"), format, Samples{10, 30, 50, 100, 30, 10, 50, 120, 1000, 5, 70, 0, 1020, 5, 90, 20});
+  const nlohmann::json json =
+      result({"denoise", "in.tif", "--iterations", "1", "--kappa", "20", "--conductance", "rational", "-o", "out.tif"});
+  const io::Image<double> written = io::read_image<double>(path("out.tif"));
+  EXPECT_EQ(written.format, format);
+  EXPECT_EQ(written.samples, (Samples{12, 28, 50, 100, 28, 12, 50, 120, 1002, 5, 72, 0, 1018, 5, 88, 20}));
+  EXPECT_EQ(json["iterations"], 1);
+  EXPECT_EQ(json["stop_reason"], "completed");
+  EXPECT_EQ(json["mean"], 197.5);
+  EXPECT_EQ(json["min"], 5);
+  EXPECT_EQ(json["max"], 1018);
+}
+
+TEST_P(DenoiseTest, ScalesItsDefaultKappaToTheImage) {
+  io::write_npy(path("wide.npy"), {1, 2}, Samples{1000, 1000 + 255 * 3});
+  io::write_npy(path("flat.npy"), {1, 2}, Samples{7, 7});
+  EXPECT_EQ(result({"denoise", "wide.npy"})["kappa"], 60);
+  EXPECT_EQ(result({"denoise", "flat.npy"})["mean"], 7);
+}
+
+TEST_P(DenoiseTest, SmoothsAGeneratedImage) {
+  const nlohmann::json before = result({"denoise", "--iterations", "0"});
+  const nlohmann::json after = result({"denoise", "-o", "out.png"});
+  EXPECT_EQ(after["iterations"], 25);
+  EXPECT_NEAR(after["mean"].get<double>(), before["mean"].get<double>(), 1e-9);
+  EXPECT_GT(after["min"], before["min"]);
+  EXPECT_LT(after["max"], before["max"]);
+  EXPECT_EQ(io::read_image<float>(path("out.png")).format.width, after["width"]);
+}
+
+TEST_P(DenoiseTest, SaysWhenAValueOverflowed) {
+  io::write_npy(path("in.npy"), {1, 2}, Samples{-3e38, 3e38});
+  const nlohmann::json json = result({"denoise", "in.npy", "--kappa", "1", "--precision", "float"}, 1);
+  EXPECT_EQ(json["stop_reason"], "non_finite");
+  EXPECT_TRUE(json["mean"].is_null());
+}
+
+TEST_P(DenoiseTest, CtrlCKeepsTheImageSoFar) {
+  const Finished stopped = interrupt_graphloop(on_backend({"denoise", "--iterations", "1e8", "-o", "u.npy", "--json"}));
+  EXPECT_EQ(stopped.status, 130);
+  const nlohmann::json json = stopped.json();
+  EXPECT_EQ(json["stop_reason"], "cancelled");
+  result({"denoise", "--iterations", json["iterations"].dump(), "-o", "counted.npy"});
+  EXPECT_TRUE(load("u.npy") == load("counted.npy"));
+}
+
+GRAPHLOOP_TEST_ON_ALL_BACKENDS(DenoiseTest);
+
+TEST_F(DenoiseUsageTest, RefusesBadOptionsAndDestinations) {
+  io::write_npy(path("stack.npy"), {2, 1, 5}, Samples(10));
+  expect_refusal({"denoise", "--lambda", "0.3"}, "stability limit, 0.25");
+  expect_refusal({"denoise", "--kappa", "0"}, "--kappa");
+  expect_refusal({"denoise", "--iterations", "-1"}, "--iterations");
+  expect_refusal({"denoise", "missing.png"}, "missing.png");
+  expect_refusal({"denoise", "--iterations", "1e12", "-o", "nowhere/out.png"}, "nowhere/out.png");
+  expect_refusal({"denoise", "stack.npy", "--iterations", "1e12", "-o", "out.png"}, "2 frames");
+}
+
+TEST_F(DenoiseUsageTest, AsksWhatAShortLastAxisIs) {
+  io::write_npy(path("in.npy"), {5, 6, 3}, Samples(90));
+  expect_refusal({"denoise", "in.npy"}, "last axis");
+  EXPECT_EQ(graphloop({"denoise", "in.npy", "--last-axis", "channels", "--json"}).json()["channels"], 3);
+  EXPECT_EQ(graphloop({"denoise", "in.npy", "--last-axis", "width", "--json"}).json()["frames"], 5);
+}
+
+}  // namespace
+}  // namespace graphloop::testing

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include <gmock/gmock.h>
+
+#include <graphloop/io/vector.hpp>
+
+#include "command.hpp"
+
+namespace graphloop::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using SolveTest = BackendCommandTest;
+using SolveUsageTest = CommandTest;
+
+/// [a b; b a]. With b = A times ones, Jacobi's error is (-b / a)^k after k iterations.
+std::string two_by_two(const std::string& a, const std::string& b) {
+  return "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 " + a + "\n2 1 " + b + "\n2 2 " + a + "\n";
+}
+
+/// A tridiagonal matrix with -1 beside the diagonal.
+std::string chain(int rows, const std::string& diagonal) {
+  std::ostringstream file;
+  file << "%%MatrixMarket matrix coordinate real symmetric\n" << rows << ' ' << rows << ' ' << 2 * rows - 1 << '\n';
+  for (int row = 1; row <= rows; ++row) {
+    file << row << ' ' << row << ' ' << diagonal << '\n';
+    if (row > 1) file << row << ' ' << row - 1 << " -1\n";
+  }
+  return file.str();
+}
+
+TEST_P(SolveTest, ReportsAndWritesTheSolution) {
+  save("a.mtx", two_by_two("2", "1"));
+  const nlohmann::json json = result({"solve", "a.mtx", "--output", "x.mtx"});
+  EXPECT_EQ(json["backend"], std::string(to_string(GetParam())));
+  EXPECT_EQ(json["device"], context().device_name());
+  EXPECT_TRUE(json["seconds"].is_number());
+  EXPECT_EQ(json["method"], "jacobi");
+  EXPECT_EQ(json["stop_reason"], "converged");
+  EXPECT_EQ(json["iterations"], 27);
+  EXPECT_EQ(json["rows"], 2);
+  EXPECT_EQ(json["nonzeros"], 4);
+  EXPECT_DOUBLE_EQ(json["relative_residual"].get<double>(), 0x1p-27);
+  EXPECT_EQ(io::read_vector<double>(path("x.mtx")), std::vector(2, 1 + 0x1p-27));
+  EXPECT_EQ(message(), "");
+}
+
+TEST_P(SolveTest, HonoursEachOption) {
+  save("a.mtx", two_by_two("2", "1"));
+  save("b.txt", "4\n5\n");
+  save("guess.txt", "1\n2\n");
+  EXPECT_EQ(result({"solve", "a.mtx", "--method", "jacobi", "--tolerance", "1e-3"})["iterations"], 10);
+  EXPECT_EQ(result({"solve", "a.mtx", "--absolute-tolerance", "1e-3"})["iterations"], 13);
+  EXPECT_EQ(result({"solve", "a.mtx", "--weight", "0.5"})["iterations"], 14);
+  EXPECT_EQ(result({"solve", "a.mtx", "--rhs", "b.txt", "--guess", "guess.txt"})["iterations"], 0);
+}
+
+TEST_P(SolveTest, WritesTheLastIterateAndTheHistoryOfARunThatFails) {
+  save("a.mtx", two_by_two("2", "1"));
+  const nlohmann::json json =
+      result({"solve", "a.mtx", "--max-iterations", "2", "-o", "x.txt", "--history", "h.csv"}, 1);
+  EXPECT_EQ(json["stop_reason"], "iteration_limit");
+  EXPECT_THAT(message(), HasSubstr("did not converge in 2 iterations"));
+  EXPECT_THAT(message(), HasSubstr("written to x.txt"));
+  EXPECT_EQ(load("x.txt"), "0.75\n0.75\n");
+  EXPECT_EQ(load("h.csv"), "iteration,relative_residual\n0,1\n1,0.5\n2,0.25\n");
+}
+
+TEST_P(SolveTest, NamesDivergence) {
+  save("a.mtx", two_by_two("1", "2"));
+  const nlohmann::json json = result({"solve", "a.mtx", "--quiet"}, 1);
+  EXPECT_EQ(json["stop_reason"], "diverged");
+  EXPECT_EQ(json["iterations"], 34);
+  EXPECT_THAT(message(), HasSubstr("diverged"));
+}
+
+TEST_P(SolveTest, InFloatJudgesTheSystemInTheFiles) {
+  // Rounded to floats, this system has an exact solution.
+  save("a.mtx", two_by_two("1", "0"));
+  save("b.txt", "0.1\n0.1\n");
+  const nlohmann::json rounded = result({"solve", "a.mtx", "--rhs", "b.txt", "--precision", "float"}, 1);
+  EXPECT_EQ(rounded["stop_reason"], "stagnated");
+  EXPECT_NEAR(rounded["relative_residual"].get<double>(), (double{0.1F} - 0.1) / 0.1, 1e-15);
+
+  // Depending on which way the diagonal is rounded, the rounded system converges some iterations too early.
+  save("ones.txt", "1\n1\n");
+  for (const char* diagonal : {"1.0100001", "1.0100002", "1.0100003"}) {
+    save("slow.mtx", two_by_two(diagonal, "-1"));
+    const nlohmann::json json = result({"solve", "slow.mtx", "--rhs", "ones.txt", "--precision", "float", "--tolerance",
+                                        "3e-5", "--history", "h.csv"});
+    EXPECT_LE(json["relative_residual"].get<double>(), 3e-5);
+    EXPECT_EQ(std::ranges::count(load("h.csv"), '\n'), json["iterations"].get<int>() + 2);
+  }
+}
+
+TEST_P(SolveTest, PrintsASummaryUnlessQuiet) {
+  save("a.mtx", two_by_two("2", "1"));
+  const std::string summary = graphloop(on_backend({"solve", "a.mtx"})).out;
+  EXPECT_THAT(summary, HasSubstr("converged after 27 iterations"));
+  EXPECT_THAT(summary, HasSubstr(std::string(to_string(GetParam())) + " back end (" + context().device_name() + ")"));
+  const Finished quiet = graphloop(on_backend({"solve", "a.mtx", "--quiet"}));
+  EXPECT_EQ(quiet.status, 0);
+  EXPECT_EQ(quiet.out + quiet.err, "");
+}
+
+TEST_P(SolveTest, CtrlCKeepsTheIterateSoFar) {
+  save("a.mtx", chain(20'000, "2"));
+  const Finished stopped = interrupt_graphloop(
+      on_backend({"solve", "a.mtx", "--tolerance", "0", "--max-iterations", "1e8", "-o", "x.npy", "--json"}));
+  EXPECT_EQ(stopped.status, 130);
+  EXPECT_THAT(stopped.err, HasSubstr("interrupted"));
+  const nlohmann::json json = stopped.json();
+  EXPECT_EQ(json["stop_reason"], "cancelled");
+  result({"solve", "a.mtx", "--tolerance", "0", "--max-iterations", json["iterations"].dump(), "-o", "capped.npy"}, 1);
+  EXPECT_TRUE(load("x.npy") == load("capped.npy"));
+}
+
+GRAPHLOOP_TEST_ON_ALL_BACKENDS(SolveTest);
+
+TEST_F(SolveUsageTest, RefusesBadOptions) {
+  save("a.mtx", two_by_two("2", "1"));
+  expect_refusal({"solve"}, "MATRIX");
+  for (const auto& [option, value] : {std::pair{"--tolerance", "-1"},
+                                      {"--tolerance", "nan"},
+                                      {"--tolerance", "0,1"},
+                                      {"--tolerance", ""},
+                                      {"--weight", "2"},
+                                      {"--max-iterations", "1.5"},
+                                      {"--method", "newton"},
+                                      {"--precision", "half"},
+                                      {"--backend", "cloud"},
+                                      {"--colour", "red"}}) {
+    expect_refusal({"solve", "a.mtx", option, value}, option);
+  }
+}
+
+TEST_F(SolveUsageTest, RefusesBadInputAndWritesNothing) {
+  save("a.mtx", two_by_two("2", "1"));
+  save("hollow.mtx", two_by_two("0", "1"));
+  save("huge.mtx", two_by_two("1e60", "1"));
+  save("wide.mtx", "%%MatrixMarket matrix array real general\n1 2\n1\n2\n");
+  save("three.txt", "1\n2\n3\n");
+  expect_refusal({"solve", "missing.mtx", "-o", "x.txt"}, "missing.mtx");
+  expect_refusal({"solve", "hollow.mtx", "-o", "x.txt"}, "zero diagonal in 2 rows, first in row 1");
+  expect_refusal({"solve", "huge.mtx", "-o", "x.txt", "--precision", "float"}, "too large for float32");
+  expect_refusal({"solve", "wide.mtx", "-o", "x.txt"}, "1 x 2");
+  expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--rhs", "three.txt"}, "three.txt: has 3 values");
+  expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--guess", "three.txt"}, "three.txt: has 3 values");
+  EXPECT_FALSE(exists("x.txt"));
+}
+
+TEST_F(SolveUsageTest, RefusesBadDestinationsBeforeReadingTheMatrix) {
+  expect_refusal({"solve", "missing.mtx", "-o", "nowhere/x.npy"}, "nowhere/x.npy");
+  expect_refusal({"solve", "missing.mtx", "-o", "x.jpg"}, "x.jpg");
+  expect_refusal({"solve", "missing.mtx", "--history", "nowhere/h.csv"}, "nowhere/h.csv");
+  expect_refusal({"solve", "missing.mtx", "-o", "x.csv", "--history", "./x.csv"}, "both --output and --history");
+  expect_refusal({"solve", "missing.mtx", "-o", "./missing.mtx"}, "would be overwritten");
+}
+
+}  // namespace
+}  // namespace graphloop::testing
