@@ -38,7 +38,7 @@ double read_number(const std::string& name, const std::string& word, const Bound
   return value;
 }
 
-const std::string& read_path(const std::string& name, const std::string& word) {
+std::string read_path(const std::string& name, const std::string& word) {
   if (word.empty()) refuse_value(name, word, "a file name");
   return word;
 }

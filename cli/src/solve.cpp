@@ -113,8 +113,7 @@ std::string explain_failure(const SolveArguments& arguments, const System& syste
     case StopReason::stagnated:
       return text("Jacobi stagnated after ", iterations, ", as x no longer improves: ", shortfall,
                   ". If rounding is the cause, raise --tolerance",
-                  arguments.in_float ? " or use --precision double" : "",
-                  "; if x oscillates, lower --weight.");
+                  arguments.in_float ? " or use --precision double" : "", "; if x oscillates, lower --weight.");
     default:
       return text("the residual is not finite after ", iterations, ": a value overflowed. Scale the system down.");
   }

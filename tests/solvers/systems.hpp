@@ -95,7 +95,7 @@ inline System random_system(int rows, unsigned mean_row_length = 6) {
   System system;
   for (int row = 0; row < rows; ++row) {
     double sum = 0;
-    for (auto count = random() % (2 * mean_row_length); count > 0; --count) {
+    for (auto count = random() % (std::size_t{2} * mean_row_length); count > 0; --count) {
       const double value = sixteenths();
       system.add(static_cast<int>(random() % static_cast<unsigned>(rows)), -value);
       sum += value;
