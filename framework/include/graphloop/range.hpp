@@ -85,7 +85,7 @@ class LimitedRange {
 /// From zero up to the given extents: `range(n)`, `range(rows, columns)`.
 template <std::integral... Extents>
 Range<sizeof...(Extents)> range(Extents... extents) {
-  return Range<sizeof...(Extents)>({extents...});
+  return Range<sizeof...(Extents)>(Shape<sizeof...(Extents)>(extents...));
 }
 
 /// Every element of an Array or a DoubleBuffer.
