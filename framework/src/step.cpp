@@ -12,7 +12,7 @@ std::size_t Inventory::add(Use use) {
   return uses.size() - 1;
 }
 
-void Inventory::freeze(const void* value, std::size_t bytes) {
+void Inventory::freeze_words(const void* value, std::size_t bytes) {
   const std::size_t first = frozen_words.size();
   const std::size_t words = bytes / sizeof(std::uintptr_t);
   frozen_words.resize(first + words);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <string>
@@ -28,7 +29,21 @@ struct Inventory {
   /// Returns the use's index, under which an Invocation binds it.
   std::size_t add(Use use);
   /// Notes the words of a plain value, any of which may be an address.
-  void freeze(const void* value, std::size_t bytes);
+  template <class T>
+  void freeze(const T* value, std::size_t bytes) {
+    // Padding holds whatever was there before, which is often an address. The union lets any T be copied as bytes.
+    union Copy {
+      Copy() {}
+      ~Copy() {}
+      T value;
+    } copy;
+    std::memcpy(static_cast<void*>(&copy), static_cast<const void*>(value), bytes);
+#if __has_builtin(__builtin_clear_padding)
+    __builtin_clear_padding(&copy);
+#endif
+    freeze_words(&copy, bytes);
+  }
+  void freeze_words(const void* value, std::size_t bytes);
 
   std::string step;  ///< The full name.
   std::vector<Use> uses;
