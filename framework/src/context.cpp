@@ -116,7 +116,7 @@ Context::Context(const ContextOptions& options) {
   state->backend = choose(options.backend);
   if (state->checked && state->backend == Backend::graph) state->backend = Backend::stream;
   if (state->backend != Backend::host) open_gpu(options, *state);
-  state_ = std::move(state);
+  state_ = {std::move(state)};
 }
 
 Backend Context::backend() const { return state_->backend; }

@@ -45,7 +45,6 @@ BufferId Description::add_buffer(const BufferPointer& buffer) {
 }
 
 BufferId Description::id_of(const BufferPointer& buffer, const std::string& user) {
-  if (!buffer) refuse(user, "was given an Array or a Scalar that has been moved from.");
   if (const auto found = ids_.find(buffer.get()); found != ids_.end()) return found->second;
   if (buffer->origin() == Buffer::Origin::program) {
     refuse(user, "uses " + buffer->describe() + ", which belongs to another program. Copy it into a Scalar there.");

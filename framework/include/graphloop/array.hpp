@@ -147,7 +147,7 @@ class Array {
     return {detail::element_type_of<T>, shape.extents(), pitch.value};
   }
 
-  detail::BufferPointer buffer_;
+  detail::Shared<detail::Buffer> buffer_;
 };
 
 }  // namespace graphloop

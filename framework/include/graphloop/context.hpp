@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <cuda_runtime_api.h>
+
+#include <graphloop/detail/shared.hpp>
 
 namespace graphloop {
 
@@ -78,7 +79,7 @@ class Context {
   friend bool operator==(const Context&, const Context&) = default;
 
  private:
-  std::shared_ptr<const detail::ContextState> state_;
+  detail::Shared<const detail::ContextState> state_;
 };
 
 }  // namespace graphloop

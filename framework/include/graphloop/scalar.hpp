@@ -63,7 +63,7 @@ class Scalar {
 
   static detail::Layout layout() { return {detail::element_type_of<T>, {}}; }
 
-  detail::BufferPointer buffer_;
+  detail::Shared<detail::Buffer> buffer_;
 };
 
 }  // namespace graphloop
