@@ -41,7 +41,16 @@ class Program::Implementation {
     linked_at_ = addresses();
   }
 
+  /// Host steps and monitors are called in mid-run, when the program cannot take another request.
+  void refuse_if_running() const {
+    if (!running_) return;
+    throw UsageError(
+        "a host step or a monitor cannot launch, wait for or rebind its own Program while it is running. Call "
+        "cancel() there, and do the rest after the run.");
+  }
+
   void launch(const Monitor& monitor) {
+    refuse_if_running();
     if (!std::ranges::equal(description_.buffers(), linked_at_, {}, &Buffer::address)) link();
     if (std::exchange(idle_, false)) post(image_.mailbox().latest_loop, 0);
     Watch watch = watch_with(monitor);
@@ -54,6 +63,7 @@ class Program::Implementation {
   bool done() const { return !ended_ || cudaEventQuery(ended_.get()) != cudaErrorNotReady; }
 
   Report wait(const Monitor& monitor) {
+    refuse_if_running();
     abandon_on_error([&] {
       watch_with(monitor).wait_while([&] { return !done(); });
       if (ended_) check(cudaEventSynchronize(ended_.get()), "running the program");
@@ -104,9 +114,12 @@ class Program::Implementation {
   /// After an exception in mid-run, brings the device to rest and the control state to where a run can begin.
   template <class Work>
   void abandon_on_error(const Work& work) {
+    running_ = true;
     try {
       work();
+      running_ = false;
     } catch (...) {
+      running_ = false;
       cancel();
       idle_ = true;
       std::ranges::fill(reported_, LoopRecord{});
@@ -149,6 +162,7 @@ class Program::Implementation {
   std::vector<LoopRecord> reported_;
   Event ended_;
   bool idle_ = true;
+  bool running_ = false;
 };
 
 Program::Program(const Context& context, const ProgramOptions& options, const Sequence::Body& describe) {
@@ -193,6 +207,7 @@ Progress Program::progress() const { return implementation().progress(); }
 
 void Program::rebind(std::initializer_list<Rebinding> rebindings) {
   const DeviceScope scope(context().device());
+  implementation().refuse_if_running();
   const std::vector<BufferPointer>& buffers = implementation().image().description().buffers();
   std::vector<std::pair<Buffer*, const void*>> undo;
   try {
