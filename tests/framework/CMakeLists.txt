@@ -1,0 +1,28 @@
+set(flow_tests branch_test.cpp host_step_test.cpp loop_test.cpp non_finite_test.cpp rebind_test.cpp running_test.cpp
+               swap_test.cpp thread_test.cpp)
+set(step_tests agreement_test.cpp argument_test.cpp capture_test.cpp context_test.cpp data_test.cpp debugging_test.cpp
+               launch_test.cpp range_test.cpp reduction_test.cpp)
+graphloop_add_tests(framework_tests
+  SOURCES ${flow_tests} ${step_tests}
+          steps/range_steps.cu steps/small_steps.cu steps/thrust_vector.cu steps/user_kernels.cu
+  LIBRARIES graphloop::framework)
+
+# Parsing headers and optimising are most of the compile time, and the tests' own code need not be fast.
+set_target_properties(framework_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(group flow step)
+  set_source_files_properties(${${group}_tests} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+target_compile_options(framework_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+# The sources end in .in so that the linter, which wants code that compiles, leaves them alone.
+function(graphloop_add_compile_error_test name source)
+  set(includes "-I$<JOIN:$<TARGET_PROPERTY:framework_tests,INCLUDE_DIRECTORIES>,;-I>")
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors)
+  add_test(NAME CompileErrors.${name}
+           COMMAND ${CMAKE_COMMAND} -DSOURCE=${folder}/${source} "-DCOMPILE=${ARGN};-std=c++20;${includes}"
+                   -P ${folder}/check.cmake)
+endfunction()
+graphloop_add_compile_error_test(BrokenArgumentRulesAreExplained arguments.cpp.in
+                                 ${CMAKE_CXX_COMPILER} -x c++ -fsyntax-only)
+graphloop_add_compile_error_test(MisshapenPortableStepsAreExplained portable_steps.cu.in
+                                 ${CMAKE_CUDA_COMPILER} -x cu --ptx --extended-lambda)

@@ -1,0 +1,64 @@
+// CUDA objects that a user would own.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <stdexcept>
+#include <thread>
+
+#include <cuda_runtime_api.h>
+
+namespace graphloop::testing {
+
+inline void require(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+inline std::shared_ptr<CUstream_st> make_user_stream() {
+  cudaStream_t stream = nullptr;
+  require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return {stream, cudaStreamDestroy};
+}
+
+inline std::shared_ptr<CUevent_st> make_user_event() {
+  cudaEvent_t event = nullptr;
+  require(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return {event, cudaEventDestroy};
+}
+
+inline std::shared_ptr<int> make_pinned(int value) {
+  void* memory = nullptr;
+  require(cudaMallocHost(&memory, sizeof(int)));
+  *static_cast<int*>(memory) = value;
+  return {static_cast<int*>(memory), cudaFreeHost};
+}
+
+/// Holds up a stream until it is opened, so that what follows is certainly in flight. It gives way by itself in the
+/// end, so a call that wrongly waits for the stream fails its test and does not hang it.
+class Gate {
+ public:
+  explicit Gate(cudaStream_t stream) : stream_(stream) { require(cudaLaunchHostFunc(stream, hold, this)); }
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+  ~Gate() {
+    open();
+    cudaStreamSynchronize(stream_);
+  }
+
+  void open() { open_ = true; }
+  bool is_closed() const { return !open_; }
+
+ private:
+  static void hold(void* self) {
+    auto& gate = *static_cast<Gate*>(self);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+    while (gate.is_closed() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+    gate.open();
+  }
+
+  cudaStream_t stream_;
+  std::atomic<bool> open_ = false;
+};
+
+}  // namespace graphloop::testing
