@@ -13,6 +13,8 @@ foreach(group flow step)
   set_source_files_properties(${${group}_tests} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 target_compile_options(framework_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+# A user of -Wextra who sets only some of a struct's options must get no warning.
+target_compile_options(framework_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wmissing-field-initializers>)
 
 # The sources end in .in so that the linter, which wants code that compiles, leaves them alone.
 function(graphloop_add_compile_error_test name source)

@@ -14,6 +14,7 @@ namespace {
 template <class T>
 std::vector<T> scattered(Index count, Index lowest) {
   std::vector<T> values;
+  values.reserve(static_cast<std::size_t>(count));
   for (Index i = 0; i < count; ++i) values.push_back(static_cast<T>(lowest + (i * 7919 + 500) % 1009));
   return values;
 }

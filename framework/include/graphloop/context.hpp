@@ -43,10 +43,10 @@ std::vector<DeviceInfo> devices();
 struct ContextOptions {
   Backend backend = Backend::automatic;
   /// The GPU's ordinal. By default, the calling thread's current device.
-  std::optional<int> device;
+  std::optional<int> device = std::nullopt;
   /// The stream that runs and transfers are ordered on. By default the context creates one, which is also ordered with
   /// CUDA's legacy default stream. The host back end ignores it.
-  std::optional<cudaStream_t> stream;
+  std::optional<cudaStream_t> stream = std::nullopt;
   /// Runs step by step, poisons fresh memory, fences owned arrays and names the step at fault. Setting
   /// GRAPHLOOP_CHECKED=1 has the same effect. On a GPU it implies the stream back end.
   bool checked = false;

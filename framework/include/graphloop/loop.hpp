@@ -12,14 +12,14 @@ namespace graphloop {
 
 struct LoopOptions {
   /// The cap, which a loop with a condition must have. `repeat` takes its count as an argument instead.
-  std::optional<Count> max_iterations;
+  std::optional<Count> max_iterations = std::nullopt;
   /// Tests the condition only after every this many iterations, and at the cap. The one option that moves a stop.
   int check_every = 1;
   /// How many iterations one trip of the graph's loop holds, up to 1024; 0 chooses from the size of the body. It is
   /// rounded up until a trip's swaps cancel out. It changes speed only.
   int unroll = 0;
   /// Whether the loop watches for cancellation. By default the outermost loops do, and also publish their progress.
-  std::optional<bool> cancellable;
+  std::optional<bool> cancellable = std::nullopt;
   /// Whether ending as `non_finite` also ends the enclosing loop, once that has finished its iteration.
   bool propagate_non_finite = true;
 };

@@ -86,7 +86,7 @@ class Binder<Kind, Parameter, LimitedRange<Rank>> {
   }
 
   BoundBox<Rank> bind(const Invocation& invocation) const {
-    BoundBox<Rank> bound{widest_};
+    BoundBox<Rank> bound{widest_, {}, {}};
     for (std::size_t dimension = 0; dimension < begin_.size(); ++dimension) {
       bound.begin[dimension] = begin_[dimension].bind(invocation);
       bound.end[dimension] = end_[dimension].bind(invocation);

@@ -46,9 +46,9 @@ struct Inventory {
   void freeze_words(const void* value, std::size_t bytes);
 
   std::string step;  ///< The full name.
-  std::vector<Use> uses;
-  std::vector<std::uintptr_t> frozen_words;
-  std::vector<std::size_t> pitches_given;
+  std::vector<Use> uses{};
+  std::vector<std::uintptr_t> frozen_words{};
+  std::vector<std::size_t> pitches_given{};
   int reductions = 0;
   bool takes_guard = false;
 };
