@@ -1,0 +1,197 @@
+#include <numeric>
+
+#include <rapidcheck.h>
+
+#include "model.hpp"
+
+namespace graphloop::model {
+namespace {
+
+using Kind = Statement::Kind;
+
+int below(int end) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, end)); }
+
+template <class T>
+T one_of(const std::vector<T>& choices) {
+  return choices[static_cast<std::size_t>(below(static_cast<int>(choices.size())))];
+}
+
+/// What a part of the program may use.
+struct Reach {
+  std::vector<int> arrays;
+  std::vector<int> integers;
+  std::vector<int> reals;
+  std::vector<int> finished_loops;  ///< Those that are sure to have run before this point.
+  int depth = 0;
+  int iterations = 1;  ///< The most times that this point can be reached.
+  bool in_loop = false;
+  bool can_break = false;
+  bool can_record = true;
+};
+
+std::vector<int> up_to(int count) {
+  std::vector<int> values(static_cast<std::size_t>(count));
+  std::iota(values.begin(), values.end(), 0);
+  return values;
+}
+
+std::vector<int> half_of(const std::vector<int>& values, bool second) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  return second ? std::vector(middle, values.end()) : std::vector(values.begin(), middle);
+}
+
+int other_than(int taken, std::vector<int> choices) {
+  std::erase(choices, taken);
+  return one_of(choices);
+}
+
+class Generator {
+ public:
+  Block block(Reach reach) {
+    Block statements;
+    for (int count = reach.depth == 0 ? 1 + below(4) : below(6); count > 0; --count)
+      statements.push_back(statement(reach));
+    return statements;
+  }
+
+  int loop_count() const { return loop_count_; }
+
+ private:
+  static Source index_source(const Reach& reach) {
+    if (!reach.finished_loops.empty() && below(3) == 0)
+      return {Source::Kind::loop_iterations, one_of(reach.finished_loops)};
+    if (reach.in_loop && below(4) == 0) return {Source::Kind::iteration};
+    return {Source::Kind::integer, one_of(reach.integers)};
+  }
+
+  static Source any_source(const Reach& reach) {
+    return below(3) == 0 ? Source{Source::Kind::real, one_of(reach.reals)} : index_source(reach);
+  }
+
+  static Test test(const Reach& reach, int depth = 0) {
+    if (depth < 3 && below(5) == 0) {
+      const auto kind = one_of<Test::Kind>({Test::Kind::negation, Test::Kind::both, Test::Kind::either});
+      Test result{.kind = kind, .parts = {test(reach, depth + 1)}};
+      if (kind != Test::Kind::negation) result.parts.push_back(test(reach, depth + 1));
+      return result;
+    }
+    if (!reach.finished_loops.empty() && below(6) == 0)
+      return {Test::Kind::converged, {.index = one_of(reach.finished_loops)}};
+    return {static_cast<Test::Kind>(below(6)), any_source(reach),
+            below(3) == 0 ? any_source(reach) : Source{.index = below(8)}};
+  }
+
+  Statement statement(Reach& reach) {
+    std::vector<Kind> kinds{Kind::mix,         Kind::mix,          Kind::summarize,    Kind::summarize,
+                            Kind::summarize,   Kind::step,         Kind::copy,         Kind::swap_arrays,
+                            Kind::swap_arrays, Kind::fill_integer, Kind::swap_integers};
+    kinds.push_back(
+        one_of<Kind>({Kind::mix, Kind::mix_launched, Kind::mix_guarded, Kind::mix_captured, Kind::mix_on_host}));
+    if (reach.can_record) kinds.push_back(Kind::record);
+    if (reach.can_break) kinds.push_back(Kind::break_if);
+    for (int weight = reach.depth == 0 ? 4 : reach.depth < 4 ? 1 : 0; weight > 0; --weight) {
+      kinds.insert(kinds.end(), {Kind::repeat, one_of<Kind>({Kind::loop_until, Kind::loop_while}),
+                                 one_of<Kind>({Kind::when, Kind::select})});
+      if (reach.reals.size() > 1 && below(2) == 0) kinds.push_back(Kind::concurrently);
+    }
+
+    Statement result{.kind = one_of(kinds), .first = one_of(reach.arrays)};
+    result.second = other_than(result.first, reach.arrays);
+    switch (result.kind) {
+      case Kind::summarize:
+        result.second = one_of(reach.integers);
+        result.third = below(2) == 0 ? one_of(reach.reals) : -1;
+        break;
+      case Kind::step:
+      case Kind::fill_integer:
+      case Kind::swap_integers:
+        result.first = one_of(reach.integers);
+        result.second = other_than(result.first, reach.integers);
+        result.third = below(7);
+        result.source = index_source(reach);
+        if (result.source.kind == Source::Kind::integer) result.source.index = result.second;
+        break;
+      case Kind::record:
+        result.source = any_source(reach);
+        break;
+      case Kind::break_if:
+        result.test = test(reach);
+        result.reason = one_of<StopReason>({StopReason::converged, StopReason::breakdown, StopReason::non_finite});
+        break;
+      case Kind::repeat:
+      case Kind::loop_until:
+      case Kind::loop_while:
+        fill_loop(result, reach);
+        break;
+      case Kind::when:
+      case Kind::select:
+        fill_branch(result, reach);
+        break;
+      case Kind::concurrently:
+        fill_fork(result, reach);
+        break;
+      default:
+        result.source = index_source(reach);
+    }
+    return result;
+  }
+
+  void fill_loop(Statement& loop, Reach& reach) {
+    constexpr int most_iterations = 1500;
+    loop.first = loop_count_++;
+    loop.source.index =
+        std::min(one_of<int>({0, 1, 2, 3, 5, 7, 8, 9, 30, 70, 300}), std::max(most_iterations / reach.iterations, 2));
+    Reach inner = reach;
+    inner.iterations *= std::max(loop.source.index, 1);
+    if (below(4) == 0 && reach.iterations * 7 < most_iterations) {
+      loop.source = {Source::Kind::integer, one_of(reach.integers)};
+      inner.iterations = reach.iterations * 7;
+    }
+    loop.unroll = one_of<int>({0, 0, 0, 1, 2, 3, reach.depth < 2 ? 8 : 1});
+    loop.propagates = below(4) != 0;
+    if (loop.kind != Kind::repeat) {
+      loop.test = test(reach);
+      loop.check_every = one_of<int>({1, 1, 1, 1, 2, 3, 4, 131});
+    }
+    ++inner.depth;
+    inner.in_loop = inner.can_break = true;
+    loop.blocks = {block(inner)};
+    reach.finished_loops.push_back(loop.first);
+  }
+
+  void fill_branch(Statement& branch, Reach reach) {
+    branch.test = test(reach);
+    branch.source = index_source(reach);
+    branch.has_otherwise = below(2) == 0;
+    ++reach.depth;
+    for (int arms = (branch.kind == Kind::when ? 1 : below(4)) + branch.has_otherwise; arms > 0; --arms)
+      branch.blocks.push_back(block(reach));
+  }
+
+  void fill_fork(Statement& fork, const Reach& reach) {
+    for (const bool second : {false, true}) {
+      fork.blocks.push_back(block({half_of(reach.arrays, second), half_of(reach.integers, second),
+                                   half_of(reach.reals, second), reach.finished_loops, reach.depth + 1,
+                                   reach.iterations, reach.in_loop, false, reach.can_record && second}));
+    }
+  }
+
+  int loop_count_ = 0;
+};
+
+}  // namespace
+
+Model generate() {
+  Generator generator;
+  // One block, a few, and more partial results than one warp finishes.
+  Model model{.size = one_of<Index>({1, 700, 700, 700, 70'000})};
+  const int head_start = model.size > 1000 ? 50 : 1;
+  model.root = generator.block({.arrays = up_to(array_count),
+                                .integers = up_to(integer_count),
+                                .reals = up_to(real_count),
+                                .iterations = head_start});
+  model.loop_count = generator.loop_count();
+  return model;
+}
+
+}  // namespace graphloop::model

@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <utility>
+
+#include "model.hpp"
+
+namespace graphloop::model {
+namespace {
+
+using Kind = Statement::Kind;
+
+template <class T>
+T& at(std::vector<T>& values, int index) {
+  return values.at(static_cast<std::size_t>(index));
+}
+
+bool writes_real(const Block& block, int real) {
+  return std::ranges::any_of(block, [&](const Statement& statement) {
+    return (statement.kind == Kind::summarize && statement.third == real) ||
+           std::ranges::any_of(statement.blocks, [&](const Block& inner) { return writes_real(inner, real); });
+  });
+}
+
+struct RunningLoop {
+  Index iteration = 0;
+  bool inner_was_non_finite = false;
+};
+
+class Interpreter {
+ public:
+  explicit Interpreter(State& state) : state_(state) {}
+
+  /// Returns the reason if a break_if was taken.
+  std::optional<StopReason> run(const Block& block, RunningLoop& loop) {
+    for (const Statement& statement : block) {
+      if (const auto reason = run(statement, loop)) return reason;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  double value(const Source& source, const RunningLoop& loop) {
+    switch (source.kind) {
+      case Source::Kind::integer:
+        return at(state_.integers, source.index);
+      case Source::Kind::real:
+        return at(state_.reals, source.index);
+      case Source::Kind::iteration:
+        return static_cast<double>(loop.iteration);
+      case Source::Kind::loop_iterations:
+        return static_cast<double>(at(state_.loops, source.index).iterations);
+      default:
+        return source.index;
+    }
+  }
+
+  bool holds(const Test& test, const RunningLoop& loop) {
+    if (test.kind == Test::Kind::negation) return !holds(test.parts[0], loop);
+    if (test.kind == Test::Kind::both) return holds(test.parts[0], loop) && holds(test.parts[1], loop);
+    if (test.kind == Test::Kind::either) return holds(test.parts[0], loop) || holds(test.parts[1], loop);
+    if (test.kind == Test::Kind::converged) return at(state_.loops, test.left.index).reason == StopReason::converged;
+    const double a = value(test.left, loop);
+    const double b = value(test.right, loop);
+    const bool outcomes[] = {a < b, a <= b, (a > b), a >= b, a == b, a != b};
+    return outcomes[static_cast<int>(test.kind)];
+  }
+
+  /// Whether a compared value is NaN, or is infinite and written by `body`.
+  bool is_non_finite(const Test& test, const Block& body) {
+    const auto bad = [&](const Source& source) {
+      if (source.kind != Source::Kind::real) return false;
+      const float real = at(state_.reals, source.index);
+      return std::isnan(real) || (std::isinf(real) && writes_real(body, source.index));
+    };
+    return bad(test.left) || bad(test.right) ||
+           std::ranges::any_of(test.parts, [&](const Test& part) { return is_non_finite(part, body); });
+  }
+
+  StopReason iterate(const Statement& loop, const RunningLoop& outer, RunningLoop& running) {
+    while (true) {
+      const bool at_cap = static_cast<double>(running.iteration) >= value(loop.source, outer);
+      if (running.inner_was_non_finite) return StopReason::non_finite;
+      const bool tests = loop.kind == Kind::loop_while || (loop.kind == Kind::loop_until && running.iteration > 0);
+      if (tests && (at_cap || running.iteration % loop.check_every == 0)) {
+        if (is_non_finite(loop.test, running.iteration > 0 ? loop.blocks[0] : Block{})) return StopReason::non_finite;
+        if (holds(loop.test, outer) == (loop.kind == Kind::loop_until)) return StopReason::converged;
+      }
+      if (at_cap) return loop.kind == Kind::repeat ? StopReason::completed : StopReason::iteration_limit;
+      if (const auto reason = run(loop.blocks[0], running))
+        return running.inner_was_non_finite ? StopReason::non_finite : *reason;
+      ++running.iteration;
+    }
+  }
+
+  void run_loop(const Statement& loop, RunningLoop& outer) {
+    RunningLoop running;
+    const StopReason reason = iterate(loop, outer, running);
+    LoopOutcome& outcome = at(state_.loops, loop.first);
+    const bool failed = reason != StopReason::converged && reason != StopReason::completed;
+    outcome = {running.iteration, reason, outcome.entries + 1, outcome.total_iterations + running.iteration,
+               outcome.failures + failed};
+    outer.inner_was_non_finite |= reason == StopReason::non_finite && loop.propagates;
+  }
+
+  std::optional<StopReason> run_branch(const Statement& branch, RunningLoop& loop) {
+    const std::size_t cases = branch.blocks.size() - branch.has_otherwise;
+    auto chosen =
+        static_cast<std::size_t>(branch.kind == Kind::when ? !holds(branch.test, loop) : value(branch.source, loop));
+    chosen = std::min(chosen, cases);
+    return chosen < branch.blocks.size() ? run(branch.blocks[chosen], loop) : std::nullopt;
+  }
+
+  void summarize(const Statement& statement) {
+    const std::vector<Cell>& cells = at(state_.arrays, statement.first);
+    const Index size = std::ssize(cells);
+    int sum = 0;
+    for (Index position = 0; const Cell cell : cells) sum += share_of_sum(position++, size, cell);
+    at(state_.integers, statement.second) = sum;
+    if (statement.third >= 0) at(state_.reals, statement.third) = share_of_max(size / 2, size, cells[cells.size() / 2]);
+  }
+
+  void mix(const Statement& statement, Index salt) {
+    std::vector<Cell>& to = at(state_.arrays, statement.first);
+    const std::vector<Cell>& from = at(state_.arrays, statement.second);
+    for (std::size_t i = 0; i < to.size(); ++i) to[i] = mixed(to[i], from[to.size() - 1 - i], salt);
+  }
+
+  std::optional<StopReason> run(const Statement& statement, RunningLoop& loop) {
+    switch (statement.kind) {
+      case Kind::summarize:
+        summarize(statement);
+        break;
+      case Kind::step:
+        at(state_.integers, statement.first) =
+            stepped(at(state_.integers, statement.first), static_cast<Index>(value(statement.source, loop)));
+        break;
+      case Kind::copy:
+        at(state_.arrays, statement.first) = at(state_.arrays, statement.second);
+        break;
+      case Kind::fill_integer:
+        at(state_.integers, statement.first) = statement.third;
+        break;
+      case Kind::swap_arrays:
+        std::swap(at(state_.arrays, statement.first), at(state_.arrays, statement.second));
+        break;
+      case Kind::swap_integers:
+        std::swap(at(state_.integers, statement.first), at(state_.integers, statement.second));
+        break;
+      case Kind::record:
+        if (std::ssize(state_.history) < history_capacity) state_.history.push_back(value(statement.source, loop));
+        break;
+      case Kind::break_if:
+        if (is_non_finite(statement.test, {})) return StopReason::non_finite;
+        if (holds(statement.test, loop)) return statement.reason;
+        break;
+      case Kind::repeat:
+      case Kind::loop_until:
+      case Kind::loop_while:
+        run_loop(statement, loop);
+        break;
+      case Kind::when:
+      case Kind::select:
+        return run_branch(statement, loop);
+      case Kind::concurrently:
+        for (const Block& strand : statement.blocks) run(strand, loop);
+        break;
+      default:
+        mix(statement, static_cast<Index>(value(statement.source, loop)));
+    }
+    return std::nullopt;
+  }
+
+  State& state_;
+};
+
+}  // namespace
+
+State::State(const Model& model)
+    : integers{3, 1, 4, 6}, reals{2, 5}, loops(static_cast<std::size_t>(model.loop_count)) {
+  Cell seed = 1;
+  arrays.assign(array_count, std::vector<Cell>(static_cast<std::size_t>(model.size)));
+  for (std::vector<Cell>& array : arrays) std::ranges::generate(array, [&] { return seed = mixed(seed, 1, 0); });
+}
+
+void interpret(const Model& model, State& state) {
+  state.history.clear();
+  std::ranges::fill(state.loops, LoopOutcome{});
+  RunningLoop none;
+  Interpreter(state).run(model.root, none);
+}
+
+}  // namespace graphloop::model

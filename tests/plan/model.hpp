@@ -1,0 +1,126 @@
+// A random program as plain data, with the arithmetic of its steps. Every step's result depends on the order of all
+// the steps before it, so one that is skipped, repeated or given the wrong buffer changes the outcome.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <graphloop/stop_reason.hpp>
+
+namespace graphloop::model {
+
+using Cell = std::uint32_t;
+
+inline constexpr int array_count = 6;
+inline constexpr int integer_count = 4;
+inline constexpr int real_count = 2;
+inline constexpr Index history_capacity = 50;
+
+GRAPHLOOP_FUNCTION inline Cell mixed(Cell old, Cell neighbour, Index salt) {
+  return (old ^ old >> 13) * 2654435761U + neighbour + static_cast<Cell>(salt);
+}
+
+/// Summed over an array, a number from 0 to 6.
+GRAPHLOOP_FUNCTION inline int share_of_sum(Index position, Index size, Cell cell) {
+  return position == 0 || position == size - 1 ? static_cast<int>(cell >> 16) % 4 : 0;
+}
+
+/// The largest over an array is a small number, or now and then NaN or infinity.
+GRAPHLOOP_FUNCTION inline float share_of_max(Index position, Index size, Cell cell) {
+  if (position != size / 2) return -1;
+  const Cell draw = (cell >> 16) % 40;
+  return draw == 0 ? NAN : draw == 1 ? INFINITY : static_cast<float>(draw % 7);
+}
+
+GRAPHLOOP_FUNCTION inline int stepped(int old, Index salt) { return static_cast<int>((old * 3 + 2 + salt) % 7); }
+
+/// Where an integer, or a real number, comes from.
+struct Source {
+  enum class Kind { constant, integer, real, iteration, loop_iterations };
+  Kind kind = Kind::constant;
+  int index = 0;  ///< The constant, or which Scalar or loop.
+};
+
+struct Test {
+  enum class Kind { less, less_equal, greater, greater_equal, equal, not_equal, converged, negation, both, either };
+  Kind kind{};
+  Source left;  ///< For `converged`, the loop.
+  Source right;
+  std::vector<Test> parts;
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Statement {
+  enum class Kind {
+    mix,  ///< Array `first` from array `second` and `source`; the next four do the same in other kinds of step.
+    mix_launched,
+    mix_guarded,
+    mix_captured,
+    mix_on_host,
+    summarize,  ///< Array `first` into integer `second` and, if `third` is not negative, real `third`.
+    step,       ///< Integer `first` from itself and `source`.
+    copy,
+    fill_integer,
+    swap_arrays,
+    swap_integers,
+    record,
+    break_if,
+    repeat,
+    loop_until,
+    loop_while,
+    when,
+    select,
+    concurrently,
+  };
+  Kind kind{};
+  int first = 0;  ///< For a loop, its number.
+  int second = 0;
+  int third = 0;
+  Source source;  ///< For a loop, its cap.
+  Test test;
+  StopReason reason{};
+  int unroll = 0;
+  int check_every = 1;
+  bool propagates = true;
+  bool has_otherwise =
+      false;  ///< The last block of a branch runs if no other does. Case i of a select has the value i.
+  std::vector<Block> blocks;
+};
+
+struct Model {
+  Index size = 1;
+  int loop_count = 0;
+  Block root;
+};
+
+struct LoopOutcome {
+  Index iterations = 0;
+  StopReason reason = StopReason::completed;
+  Index entries = 0;
+  Index total_iterations = 0;
+  Index failures = 0;
+
+  friend bool operator==(const LoopOutcome&, const LoopOutcome&) = default;
+};
+
+struct State {
+  explicit State(const Model& model);
+
+  std::vector<std::vector<Cell>> arrays;
+  std::vector<int> integers;
+  std::vector<float> reals;
+  std::vector<double> history;
+  std::vector<LoopOutcome> loops;
+};
+
+/// Draws from RapidCheck, inside a property.
+Model generate();
+
+/// The reference: runs the model as nested C++ loops, with real swaps.
+void interpret(const Model& model, State& state);
+
+}  // namespace graphloop::model

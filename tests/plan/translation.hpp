@@ -1,0 +1,50 @@
+// Describes a model to graphloop, and reads the outcome back.
+#pragma once
+
+#include <map>
+#include <variant>
+#include <vector>
+
+#include <graphloop/graphloop.hpp>
+
+#include "model.hpp"
+
+namespace graphloop::model {
+
+/// The steps that have a kernel, for a salt of type int or Index. GPU-only kinds become portable on the host back end.
+template <class Salt>
+void append_mix(Sequence& steps, Statement::Kind kind, const Array<Cell>& to, const Array<Cell>& from,
+                const Scalar<const Salt>& salt);
+template <class Salt>
+void append_step(Sequence& steps, const Scalar<int>& target, const Scalar<const Salt>& salt);
+void append_summary(Sequence& steps, const Array<Cell>& cells, const Scalar<int>& sum, const Scalar<float>* largest);
+
+class Translation {
+ public:
+  Translation(const Context& context, const Model& model);
+
+  void describe(Sequence& steps) { describe(steps, model_.root); }
+  State outcome(const Report& report) const;
+
+ private:
+  using Integer = std::variant<Scalar<const int>, Scalar<const Index>>;
+  using Number = std::variant<Scalar<const int>, Scalar<const Index>, Scalar<const float>>;
+
+  void describe(Sequence& steps, const Block& block);
+  void describe(Sequence& steps, const Statement& statement);
+  void describe_loop(Sequence& steps, const Statement& loop);
+  void describe_branch(Sequence& steps, const Statement& branch);
+  Sequence::Body body(const Block& block);
+  Integer integer(const Sequence& steps, const Source& source) const;
+  Number number(const Sequence& steps, const Source& source) const;
+  Condition condition(const Sequence& steps, const Test& test) const;
+
+  const Model& model_;
+  std::map<int, Array<Cell>> arrays_;
+  std::map<int, Scalar<int>> integers_;
+  std::map<int, Scalar<float>> reals_;
+  History history_;
+  std::map<int, Loop> loops_;
+};
+
+}  // namespace graphloop::model
