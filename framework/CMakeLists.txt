@@ -4,7 +4,7 @@ set(core_sources
   src/validation.cpp)
 set(plan_sources
   src/plan/control_queue.cpp src/plan/effects.cpp src/plan/emitter.cpp src/plan/permutation.cpp src/plan/planner.cpp
-  src/plan/print.cpp src/plan/schedule.cpp)
+  src/plan/print.cpp src/plan/schedule.cpp src/plan/shortcut.cpp)
 set(backend_sources
   src/backend/capture.cpp src/backend/executor.cpp src/backend/graph_builder.cpp src/backend/graph_executor.cpp
   src/backend/host_executor.cpp src/backend/image.cpp src/backend/recordings.cpp src/backend/stream_executor.cpp)
@@ -19,7 +19,7 @@ endforeach()
 
 target_include_directories(graphloop_framework PRIVATE src)
 target_compile_options(graphloop_framework PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
-target_link_libraries(graphloop_framework PUBLIC CUDA::cudart_static CCCL::libcudacxx)
+target_link_libraries(graphloop_framework PUBLIC CUDA::cudart_static libcudacxx::libcudacxx)
 
 if(GRAPHLOOP_WITH_KOKKOS)
   include(${PROJECT_SOURCE_DIR}/cmake/Kokkos.cmake)

@@ -28,7 +28,8 @@ struct ControlDuties {
   int loops_to_report = 0;
 };
 
-inline constexpr int control_kernel_threads = 128;
+/// A warp for the slots, and one for each segment of a reduction.
+inline constexpr int control_kernel_threads = 288;
 
 /// Takes an Interlude and ControlDuties, and is launched as one block. Only the one for graphs can set a handle:
 /// profilers turn away any kernel that contains that call.

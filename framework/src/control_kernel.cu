@@ -21,7 +21,9 @@ __global__ void __launch_bounds__(control_kernel_threads)
   __shared__ Workspace<Interlude> workspace;
   // This read crosses the bus. Coming first, it overlaps with the previous kernel.
   const bool cancelled = duties.polls && threadIdx.x == 0 && peek(code.mailbox->cancel) != 0;
-  const unsigned decision = run_control<control_kernel_threads, true>(code, workspace, cancelled);
+  ControlRunner<control_kernel_threads, true, Interlude> runner(code, workspace);
+  runner.run(cancelled);
+  const unsigned decision = runner.decision();
   if (threadIdx.x == 0) {
     if (duties.decision == to_mailbox) post(code.mailbox->decision, decision);
     if constexpr (ForGraph) {

@@ -17,6 +17,7 @@ constexpr Index max_chunks = 256;
 }  // namespace
 
 Description::Description(Context context, const Sequence::Body& body) : context_(std::move(context)) {
+  tree_.on_gpu = context_.on_gpu();
   tree_.halt = add_variable("halt", ValueType::int64);
   Scope scope{*this, tree_.root};
   describe(scope, body);
@@ -89,7 +90,7 @@ std::optional<StepId> Description::add_step(std::unique_ptr<Step> step) {
     traits.partials = traits.blocks = std::max<Index>(traits.blocks, 1);
     if (context_.on_gpu()) {
       awaits_previous =
-          check_launch(*kernel).ptxVersion >= ptx_with_dependent_launch && step->kind() == StepKind::portable;
+          check_launch(*kernel).ptxVersion >= ptx_with_dependent_launch && kernel->shape().dependent_launch;
     } else {
       const Index items = static_cast<const PortableStep*>(kernel)->host_items();
       traits.partials = std::clamp<Index>(std::min(items, traits.blocks), 1, max_chunks);

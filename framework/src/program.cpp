@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include <graphloop/error.hpp>
 #include <graphloop/program.hpp>
 
 #include "backend/executor.hpp"
+#include "callback_scope.hpp"
 #include "cuda_support.hpp"
 #include "validation.hpp"
 
@@ -19,7 +21,7 @@ class Program::Implementation {
         aliases_(description_),
         image_(description_, make_plan(description_.tree(), lowering_for(context, options))),
         executor_(make_executor(image_, options)),
-        built_at_(addresses()),
+        built_at_(image_.addresses()),
         reported_(description_.tree().loops.size()) {
     if (context.on_gpu()) ended_ = make_event(cudaEventDisableTiming);
     link();
@@ -36,9 +38,10 @@ class Program::Implementation {
 
   void link() {
     aliases_.check(built_at_);
-    linked_at_.clear();  // If linking fails halfway, the next launch does it again.
+    linked_ = false;  // If linking fails halfway, the next launch does it again.
+    image_.take_addresses();
     executor_->link();
-    linked_at_ = addresses();
+    linked_ = true;
   }
 
   /// Host steps and monitors are called in mid-run, when the program cannot take another request.
@@ -51,7 +54,7 @@ class Program::Implementation {
 
   void launch(const Monitor& monitor) {
     refuse_if_running();
-    if (!std::ranges::equal(description_.buffers(), linked_at_, {}, &Buffer::address)) link();
+    if (!linked_ || !std::ranges::equal(description_.buffers(), image_.addresses(), {}, &Buffer::address)) link();
     if (std::exchange(idle_, false)) post(image_.mailbox().latest_loop, 0);
     Watch watch = watch_with(monitor);
     abandon_on_error([&] {
@@ -98,15 +101,11 @@ class Program::Implementation {
     return make_stream_executor(image, options.time_steps);
   }
 
-  std::vector<std::byte*> addresses() const {
-    std::vector<std::byte*> result(description_.buffers().size());
-    std::ranges::transform(description_.buffers(), result.begin(), &Buffer::address);
-    return result;
-  }
-
   Watch watch_with(const Monitor& monitor) const {
     if (!monitor) return Watch({});
     return Watch([this, &monitor] {
+      const std::string name = "monitor";
+      const CallbackScope scope(name, description_.swapped());
       if (!monitor(progress())) cancel();
     });
   }
@@ -158,9 +157,9 @@ class Program::Implementation {
   Image image_;
   std::unique_ptr<Executor> executor_;
   std::vector<std::byte*> built_at_;
-  std::vector<std::byte*> linked_at_;
   std::vector<LoopRecord> reported_;
   Event ended_;
+  bool linked_ = false;
   bool idle_ = true;
   bool running_ = false;
 };
@@ -209,7 +208,7 @@ void Program::rebind(std::initializer_list<Rebinding> rebindings) {
   const DeviceScope scope(context().device());
   implementation().refuse_if_running();
   const std::vector<BufferPointer>& buffers = implementation().image().description().buffers();
-  std::vector<std::pair<Buffer*, const void*>> undo;
+  std::map<Buffer*, const void*> undo;
   try {
     for (const Rebinding& rebinding : rebindings) {
       Buffer& buffer = *rebinding.buffer_;
@@ -219,11 +218,11 @@ void Program::rebind(std::initializer_list<Rebinding> rebindings) {
       }
       const void* previous = buffer.user_address();
       buffer.point_at(rebinding.data_);
-      undo.emplace_back(&buffer, previous);
+      undo.emplace(&buffer, previous);
     }
     implementation().link();
   } catch (...) {
-    for (auto entry = undo.rbegin(); entry != undo.rend(); ++entry) entry->first->place(entry->second);
+    for (const auto& [buffer, previous] : undo) buffer->place(previous);
     throw;
   }
 }

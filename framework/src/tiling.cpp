@@ -1,13 +1,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstdlib>
 
 #include <graphloop/detail/step.hpp>
 #include <graphloop/detail/tiling.hpp>
 
 #include "cuda_support.hpp"
-#include "tune.hpp"
 
 namespace graphloop {
 namespace {
@@ -44,6 +42,11 @@ namespace {
 
 // Below this many cells for each multiprocessor, latency is all that counts, and one cell a thread has the least.
 constexpr Index cells_to_stack = 256;
+// From this many, the data no longer fits in the cache. Multiprocessors then get uneven shares of the memory bus, and
+// several waves of blocks even that out. Smaller blocks, or more of them, were slower on an H200.
+constexpr Index cells_to_stream = 64 * Index{1024};
+constexpr Index cells_per_streaming_block = 8 * Index{1024};
+constexpr Index max_streaming_blocks = 8192;
 constexpr Index max_grid_height = 65535;
 // An index must survive being stepped past the end by a whole grid of threads.
 constexpr Index index_headroom = Index{1} << 24;
@@ -67,17 +70,22 @@ KernelShape tile_box(const Box<3>& box, const Occupancy& occupancy, Tiling& tili
   const Index width = box.end[2] - box.begin[2];
   if (depth == 0 || height == 0 || width == 0) return {.grid = 0, .host_items = 0};
 
-  tiling.width_log2 = static_cast<int>(
-      std::bit_width(static_cast<std::uint64_t>(std::min<Index>(width, tune("WIDTH", range_block_threads)) - 1)));
-  tiling.stacked = depth * height * width >= tune("STACK", cells_to_stack) * occupancy.multiprocessors();
-  const Index tasks = tiling.stacked ? height / cells_per_thread + height % cells_per_thread : height;
+  const Index cells = depth * height * width;
+  const bool streams = cells >= cells_to_stream * occupancy.multiprocessors();
+  tiling.width_log2 =
+      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::min<Index>(width, range_block_threads) - 1)));
+  const Index stacks = cells >= cells_to_stack * occupancy.multiprocessors() ? height / cells_per_thread : 0;
   const Index columns = box.end[2] - aligned_column(box.begin[2], tiling.width_log2);
+  const Index groups_per_block = range_block_threads >> tiling.width_log2;
 
-  const Index most = occupancy.resident_blocks() * tune("WAVES4", 4) / 4;
+  Index most = occupancy.resident_blocks();
+  if (streams) most = std::max(most, std::min<Index>(cells / cells_per_streaming_block, max_streaming_blocks));
+  tiling.prefetches = streams;
   dim3 grid;
   grid.x = balanced(divide_up(columns, Index{1} << tiling.width_log2), most);
-  grid.y =
-      balanced(divide_up(tasks, range_block_threads >> tiling.width_log2), std::min(most / grid.x, max_grid_height));
+  grid.y = balanced(divide_up(height - stacks * (cells_per_thread - 1), groups_per_block),
+                    std::min(most / grid.x, max_grid_height));
+  tiling.rows_per_thread = divide_up(stacks, grid.y * groups_per_block) * cells_per_thread;
   grid.z = balanced(depth, most / grid.x / grid.y);
   return {.grid = grid, .host_items = depth * height};
 }

@@ -73,7 +73,7 @@ cudaFuncAttributes check_launch(const KernelStep& step) {
     refuse(step.name(), std::string("cannot be loaded: ") + cudaGetErrorString(status) +
                             ". It must be a __global__ function, compiled for this GPU's architecture.");
   }
-  const auto [grid, block, shared_bytes] = step.shape();
+  const auto [grid, block, shared_bytes, dependent_launch] = step.shape();
   const Index threads = Index{block.x} * block.y * block.z;
   if (exceeds(block, max_block) || threads == 0 || threads > attributes.maxThreadsPerBlock) {
     refuse(step.name(), "has blocks of " + text_of(block) + " threads. This kernel allows 1 to " +
@@ -120,7 +120,7 @@ void AliasChecker::check(std::span<std::byte* const> previous) const {
       if (other == changed || overlap(*buffers[changed], *buffers[other])) check_pair(changed, other);
     }
   }
-  for (StepId id = 0; id < description_.tree().steps.size(); ++id) check_frozen(description_.step(id), previous);
+  for (StepId id = 0; id < description_.tree().steps.size(); ++id) check_frozen(id, previous);
 }
 
 /// `first` is changed somewhere in the program, and `second` is the same buffer or shares memory with it.
@@ -158,18 +158,30 @@ void AliasChecker::check_pair(BufferId first, BufferId second) const {
   }
 }
 
-void AliasChecker::check_frozen(const Step& step, std::span<std::byte* const> previous) const {
+bool AliasChecker::is_changed_alongside(StepId step, BufferId buffer) const {
+  return std::ranges::any_of(forks_, [&](const Fork& fork) {
+    const auto own =
+        std::ranges::find_if(fork.strands, [&](const Effects& strand) { return strand.steps.contains(step); });
+    return own != fork.strands.end() && std::ranges::any_of(fork.strands, [&](const Effects& other) {
+             return &other != &*own && other.changed.contains(buffer);
+           });
+  });
+}
+
+void AliasChecker::check_frozen(StepId step_id, std::span<std::byte* const> previous) const {
+  const Step& step = description_.step(step_id);
   const std::vector<BufferPointer>& buffers = description_.buffers();
   for (BufferId id = 0; id < buffers.size(); ++id) {
     const Buffer& buffer = *buffers[id];
+    const auto points_inside = [&](std::uintptr_t word) { return contains(previous[id], buffer.layout(), word); };
+    if (!previous[id] || std::ranges::none_of(step.inventory().frozen_words, points_inside)) continue;
     const char* hazard = nullptr;
+    if (is_changed_alongside(step_id, id)) hazard = "is written by another branch of `concurrently`";
+    if (buffer.layout().rank == 0)
+      hazard = "is a Scalar, whose reads and writes graphloop must see to put them in order";
     if (description_.tree().buffers[id].exchange) hazard = "is swapped, and a frozen address would not follow";
     if (buffer.address() != previous[id]) hazard = "is being rebound, and a frozen address would not follow";
-    if (buffer.layout().rank == 0 && step.kind() == StepKind::portable)
-      hazard = "may be on its way to memory while the step runs";
-    if (!hazard || !previous[id]) continue;
-    const auto points_inside = [&](std::uintptr_t word) { return contains(previous[id], buffer.layout(), word); };
-    if (std::ranges::none_of(step.inventory().frozen_words, points_inside)) continue;
+    if (!hazard) continue;
     refuse(step.name(), "holds the address of " + buffer.describe() + " in a capture or a plain argument. That data " +
                             hazard + ". Pass its handle as an argument; for a struct of pointers, use assemble().");
   }

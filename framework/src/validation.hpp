@@ -33,7 +33,8 @@ class AliasChecker {
 
   void collect_forks(const tree::Block& block);
   void check_pair(BufferId first, BufferId second) const;
-  void check_frozen(const Step& step, std::span<std::byte* const> previous) const;
+  bool is_changed_alongside(StepId step, BufferId buffer) const;
+  void check_frozen(StepId step_id, std::span<std::byte* const> previous) const;
 
   const Description& description_;
   Effects whole_;

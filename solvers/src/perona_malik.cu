@@ -13,9 +13,6 @@ namespace {
 constexpr double stability_limit = 0.25;
 constexpr double default_lambda = 0.8 * stability_limit;
 
-// A trip is sized for a GPU's speed. The CPU gains nothing from a long one, and can only be cancelled between two.
-constexpr int host_unroll = 2;
-
 /// Updates one pixel, and returns the size of its change. Pointers let images and stacks share one kernel.
 template <class Real>
 struct Diffuse {
@@ -56,9 +53,8 @@ Loop append_diffusion(Sequence& steps, const PeronaMalikOptions& options, const 
                               .conductance = options.conductance,
                               .boundary = options.boundary};
   const Range<3> pixels = range(Rank == 3 ? u.extent(0) : 1, diffuse.height, diffuse.width);
-  const LoopOptions tuning{.unroll = steps.context().on_gpu() ? 0 : host_unroll};
 
-  return steps.repeat("perona_malik", options.iterations, tuning, [&](Sequence& body) {
+  return steps.repeat("perona_malik", options.iterations, [&](Sequence& body) {
     if (options.history) {
       const Scalar<Real> change(body.context());
       body.reduce("diffuse", pixels, max_into(change), diffuse, u.current(), u.next(), pitch_of(u.current()));

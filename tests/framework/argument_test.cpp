@@ -167,5 +167,18 @@ TEST_P(HostBackendArguments, GpuOnlyStepsAreRefused) {
       refuses([](Sequence& steps) { steps.capture("own", [](cudaStream_t) {}); }, {"\"own\"", "only on a GPU"}));
 }
 
+TEST_P(Arguments, FrozenAddressOfAScalarOrOfAnotherBranchsArrayIsRefusedInAnyStep) {
+  const auto count = scalar(3, "count");
+  const auto pass = [](Sequence& steps, int* address) { steps.host("raw", [](int*) {}, address); };
+  EXPECT_TRUE(
+      refuses([&](Sequence& steps) { steps.repeat("loop", count, [&](Sequence& body) { pass(body, count.data()); }); },
+              {"\"loop/raw\"", "Scalar \"count\"", "Pass its handle"}));
+  const auto table = array(Ints{0}, "table");
+  const Sequence::Body writer = [&](Sequence& branch) { branch.fill(table, 1); };
+  const Sequence::Body reader = [&](Sequence& branch) { pass(branch, table.data()); };
+  EXPECT_TRUE(refuses([&](Sequence& steps) { steps.concurrently("both", {writer, reader}); },
+                      {"\"both/1/raw\"", "another branch"}));
+}
+
 }  // namespace
 }  // namespace graphloop::testing

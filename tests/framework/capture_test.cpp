@@ -217,5 +217,24 @@ TEST_P(Capture, IsRecordedAgainByRebindAndAFailureThenChangesNothing) {
   EXPECT_EQ(memory.to_host(), (Ints{5, 20, 0}));
 }
 
+TEST_P(Capture, MemsetBehindTheGuardIsRefused) {
+  const auto reset = [](cudaStream_t stream, Guard /*given*/, int* counter) {
+    cudaMemsetAsync(counter, 0, sizeof(int), stream);
+  };
+  EXPECT_TRUE(refuses([&](Sequence& steps) { steps.capture("reset", reset, guard, out(scalar(0))); },
+                      {"\"reset\"", "after the loop has stopped", "Sequence::fill"}));
+}
+
+TEST_P(Capture, BreaksInALongTripDoNotNestItsConditionalNodes) {
+  const auto counter = scalar(0);
+  const Report report = run([&](Sequence& steps) {
+    steps.repeat("loop", 5000, {.unroll = 256}, [&](Sequence& body) {
+      body.capture("own", count_once, out(counter));
+      body.break_if(counter == 300, StopReason::converged);
+    });
+  });
+  EXPECT_TRUE(ended(report, StopReason::converged, 299));
+}
+
 }  // namespace
 }  // namespace graphloop::testing

@@ -196,5 +196,10 @@ TEST_P(Ranges, RowOutOfRangeThrowsAndWritesNothing) {
   EXPECT_EQ(memory.to_host(), counting(8));
 }
 
+TEST_P(Ranges, BoxesTooLargeForTheCacheAreVisitedOnce) {
+  expect_one_visit_each(Range<2>({1, 3}, {3002, 3004}));
+  expect_one_visit_each(Range<3>({0, 1, 1}, {9, 1002, 1000}));
+}
+
 }  // namespace
 }  // namespace graphloop::testing

@@ -93,5 +93,20 @@ TEST_P(Rebind, IsRefusedWhereAStepHoldsTheOldAddress) {
   EXPECT_TRUE(throws<UsageError>([&] { program.rebind(input, memory.data() + 1); }, {"\"read_address\"", "rebound"}));
 }
 
+TEST_P(Rebind, ByAnotherProgramInMidRunTakesEffectAtTheNextLaunch) {
+  const auto memory = array(Ints{0, 100});
+  const auto counter = Scalar<int>::wrap(context(), memory.data());
+  Program other(context(), [&](Sequence& steps) { increment(steps, counter); });
+  Program program(context(), [&](Sequence& steps) {
+    increment(steps, counter);
+    steps.host("rebind", [&] { other.rebind(counter, memory.data() + 1); });
+    increment(steps, counter);
+  });
+  program.run();
+  EXPECT_EQ(memory.to_host(), (Ints{2, 100}));
+  program.run();
+  EXPECT_EQ(memory.to_host(), (Ints{2, 102}));
+}
+
 }  // namespace
 }  // namespace graphloop::testing

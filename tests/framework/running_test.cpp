@@ -238,5 +238,18 @@ TEST_P(InFlight, RebindNeitherWaitsForNorDisturbsAQueuedLaunch) {
   EXPECT_EQ(memory.to_host(), (Ints{200, 100}));
 }
 
+TEST_P(Running, MonitorCannotReachSwappedDataThroughItsHandle) {
+  const DoubleBuffer<int> u(context(), 4);
+  u.fill(1);
+  Program program(context(), [&](Sequence& steps) {
+    steps.repeat("loop", 2'000'000'000, [&](Sequence& body) {
+      mix(body, u.current(), u.next());
+      body.swap(u);
+    });
+  });
+  const auto peek = [&](const Progress& /*progress*/) { return u.to_host().empty(); };
+  EXPECT_TRUE(throws<UsageError>([&] { program.run(peek); }, {"\"monitor\"", "the program swaps it"}));
+}
+
 }  // namespace
 }  // namespace graphloop::testing

@@ -11,14 +11,18 @@ namespace {
 
 class Threads : public FrameworkTest {
  protected:
-  /// Calls `work(1)` to `work(8)` on a thread each, while a ninth synchronises the device, and returns their results.
-  static Ints on_eight_threads(const std::function<int(int)>& work) {
-    const std::jthread disturber([on_gpu = GetParam() != Backend::host](const std::stop_token& stop) {
+  /// Keeps synchronising the device until it is destroyed.
+  static std::jthread disturber() {
+    return std::jthread([on_gpu = GetParam() != Backend::host](const std::stop_token& stop) {
       while (on_gpu && !stop.stop_requested()) {
         cudaDeviceSynchronize();
         std::this_thread::sleep_for(std::chrono::microseconds(200));
       }
     });
+  }
+
+  /// Calls `work(1)` to `work(8)` on a thread each, and returns their results.
+  static Ints on_eight_threads(const std::function<int(int)>& work) {
     std::vector<std::future<int>> futures;
     for (const int number : counting(8, 1)) futures.push_back(std::async(std::launch::async, work, number));
     Ints results;
@@ -56,11 +60,13 @@ Ints leapfrog_plainly() {
 }
 
 TEST_P(Threads, EightWithAContextEachGetTheSerialResults) {
+  const std::jthread ninth = disturber();
   EXPECT_EQ(on_eight_threads([](int number) { return leapfrog_on(Context(GetParam()), number); }), leapfrog_plainly());
 }
 
 TEST_P(Threads, EightThatShareAContextGetTheSerialResults) {
   const Context shared = context();
+  const std::jthread ninth = disturber();
   EXPECT_EQ(on_eight_threads([&](int number) { return leapfrog_on(shared, number); }), leapfrog_plainly());
 }
 
@@ -78,25 +84,35 @@ TEST_P(Threads, AnotherThreadWatchesProgressAndCancels) {
   EXPECT_GE(report.iterations, 100);
 }
 
-TEST_P(CaptureThreads, RecordingThatAnotherThreadSpoilsSucceedsOnARetry) {
-  const auto count_with_retries = [](int number) {
-    const Context own(GetParam());
-    const Scalar<int> counter(own);
-    const auto record = [](cudaStream_t stream, int* count) { enqueue(stream, increment_kernel, 1, count); };
-    for (int attempt = 0; attempt < 200; ++attempt) {
-      try {
-        Program(own, [&](Sequence& steps) {
-          steps.loop_until("loop", counter == number, {.max_iterations = 99},
-                           [&](Sequence& body) { body.capture("own", record, out(counter)); });
-        }).run();
-        break;
-      } catch (const CaptureError& error) {
-        EXPECT_TRUE(mentions(error.what(), {"\"loop/own\"", "build the program again"}));
-      }
-    }
-    return counter.to_host();
+/// Counts to `number` with a capture step, which calls `meanwhile` while it is being recorded.
+int count_by_capture(Backend backend, int number, const std::function<void()>& meanwhile) {
+  const Context own(backend);
+  const Scalar<int> counter(own);
+  const auto record = [&](cudaStream_t stream, int* count) {
+    enqueue(stream, increment_kernel, 1, count);
+    meanwhile();
   };
-  EXPECT_EQ(on_eight_threads(count_with_retries), counting(8, 1));
+  Program(own, [&](Sequence& steps) {
+    steps.loop_until("loop", counter == number, {.max_iterations = 99},
+                     [&](Sequence& body) { body.capture("own", record, out(counter)); });
+  }).run();
+  return counter.to_host();
+}
+
+TEST_P(CaptureThreads, EightRecordAtOnceAndGetTheSerialResults) {
+  EXPECT_EQ(on_eight_threads([](int number) { return count_by_capture(GetParam(), number, [] {}); }), counting(8, 1));
+}
+
+// The other thread synchronises in mid-recording. One that does so just as a recording begins or ends can crash CUDA's
+// driver, with or without graphloop.
+TEST_P(CaptureThreads, RecordingThatAnotherThreadSpoilsSucceedsOnARetry) {
+  try {
+    count_by_capture(GetParam(), 5, [] { std::jthread([] { cudaDeviceSynchronize(); }).join(); });
+    ADD_FAILURE() << "the spoiled recording was accepted";
+  } catch (const CaptureError& error) {
+    EXPECT_TRUE(mentions(error.what(), {"\"loop/own\"", "build the program again"}));
+  }
+  EXPECT_EQ(count_by_capture(GetParam(), 5, [] {}), 5);
 }
 
 }  // namespace

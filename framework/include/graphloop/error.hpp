@@ -12,7 +12,8 @@ class UsageError : public std::invalid_argument {
 };
 
 /// CUDA spoiled the recording of a `capture` step. Either the step did something that cannot be recorded, or another
-/// thread synchronised the device at that moment, in which case building the program again succeeds.
+/// thread synchronised the device at that moment, in which case building the program again succeeds. Do not rely on
+/// that: CUDA's driver can crash if cudaDeviceSynchronize meets the very start or end of a recording.
 class CaptureError : public UsageError {
  public:
   using UsageError::UsageError;

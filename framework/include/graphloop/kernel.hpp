@@ -61,6 +61,9 @@ struct LaunchShape {
   dim3 grid;
   dim3 block;
   std::size_t shared_bytes = 0;
+  /// Promises that every thread calls cudaGridDependencySynchronize() before it touches memory or returns, so that the
+  /// graph may start the kernel while the one before it still runs. Ignored for code built for a GPU before sm_90.
+  bool dependent_launch = false;
 };
 
 }  // namespace graphloop

@@ -191,7 +191,8 @@ class Sequence {
   }
 
   /// Runs the branches side by side on the graph back end, and in order elsewhere or if one has a host step. No branch
-  /// may write or swap what another uses, or break out of an enclosing loop.
+  /// may write or swap what another uses, or break out of an enclosing loop. CUDA runs up to 8 at a time, unless
+  /// the environment variable CUDA_DEVICE_MAX_CONNECTIONS allows more.
   void concurrently(std::string_view name, const std::vector<Body>& branches);
   void concurrently(std::string_view name, int count, const std::function<void(Sequence&, int index)>& branch);
 

@@ -1,6 +1,7 @@
 #include "backend/capture.hpp"
 
 #include <exception>
+#include <utility>
 #include <vector>
 
 #include <graphloop/error.hpp>
@@ -29,7 +30,7 @@ void check_copy(const std::string& step, cudaGraphNode_t node) {
 }
 
 /// Returns how many nodes do any work.
-int check_nodes(const std::string& step, cudaGraph_t graph) {
+int check_nodes(const std::string& step, bool guarded, cudaGraph_t graph) {
   std::size_t count = 0;
   check(cudaGraphGetNodes(graph, nullptr, &count), "inspecting a recording");
   std::vector<cudaGraphNode_t> nodes(count);
@@ -46,13 +47,19 @@ int check_nodes(const std::string& step, cudaGraph_t graph) {
       case cudaGraphNodeTypeMemcpy:
         check_copy(step, node);
         [[fallthrough]];
-      case cudaGraphNodeTypeKernel:
       case cudaGraphNodeTypeMemset:
+        if (guarded) {
+          refuse(step,
+                 "takes the guard and recorded a copy or a memset, which cannot check it and would run after the "
+                 "loop has stopped. Use Sequence::copy or Sequence::fill, or drop the guard.");
+        }
+        [[fallthrough]];
+      case cudaGraphNodeTypeKernel:
         ++working;
         break;
       case cudaGraphNodeTypeGraph:
         check(cudaGraphChildGraphNodeGetGraph(node, &child), "inspecting a recording");
-        working += check_nodes(step, child);
+        working += check_nodes(step, guarded, child);
         break;
       case cudaGraphNodeTypeMemAlloc:
       case cudaGraphNodeTypeMemFree:
@@ -137,7 +144,7 @@ Graph record(CaptureStep& step, const Invocation& invocation) {
     refuse(step.name(), std::string("made a CUDA call that failed: ") + cudaGetErrorString(last_call) +
                             ". Check each launch's grid, block and shared memory.");
   }
-  if (check_nodes(step.name(), graph.get()) == 0) {
+  if (check_nodes(step.name(), std::as_const(step).inventory().takes_guard, graph.get()) == 0) {
     refuse(step.name(),
            "enqueued nothing on the stream that it was given. Pass that stream to every launch and library call.");
   }

@@ -3,19 +3,22 @@
 #include <optional>
 #include <vector>
 
-#include "tune.hpp"
-
 namespace graphloop::detail {
 namespace {
 
-// Starting a kernel while the one before it runs hides the launch gap. For a kernel that fills the device it does
-// harm, since the early blocks take the places of working ones.
+// Starting a kernel while the one before it runs hides the launch gap. It does harm only to long kernels of one wave:
+// their early blocks crowd onto the multiprocessors that happen to be free, and the whole kernel then waits for those.
 constexpr std::size_t max_overlapped_bytes = std::size_t{12} << 20;
+constexpr Index blocks_in_several_waves = 2000;
+
+bool overlaps_well(const StepTraits& step) {
+  return step.bytes <= max_overlapped_bytes || step.blocks >= blocks_in_several_waves;
+}
 
 /// The nodes that whatever comes next depends on.
 struct Frontier {
   std::vector<cudaGraphNode_t> nodes;
-  bool is_short_kernel = false;
+  bool is_overlappable_kernel = false;
 };
 
 class GraphBuilder {
@@ -72,10 +75,9 @@ class GraphBuilder {
       child.graph.graph = recordings_.of(action).graph.get();
       return {{add_node(graph, child, after)}};
     }
-    const bool is_short = !action.step || description.tree().steps[*action.step].bytes <=
-                                              static_cast<std::size_t>(tune("PDL", max_overlapped_bytes));
+    const bool overlaps = !action.step || overlaps_well(description.tree().steps[*action.step]);
     const bool awaits = action.step ? description.awaits_previous(*action.step) : control_awaits_previous_;
-    Frontier result{.is_short_kernel = is_short};
+    Frontier result{.is_overlappable_kernel = overlaps};
     image_.prepare_kernel(action, duties, [&](const KernelCall& call) {
       cudaGraphNodeParams parameters{cudaGraphNodeTypeKernel};
       parameters.kernel.func = const_cast<void*>(call.function);
@@ -83,7 +85,7 @@ class GraphBuilder {
       parameters.kernel.blockDim = call.shape.block;
       parameters.kernel.sharedMemBytes = static_cast<unsigned>(call.shape.shared_bytes);
       parameters.kernel.kernelParams = call.arguments;
-      result.nodes = {add_node(graph, parameters, after, awaits && is_short && after.is_short_kernel)};
+      result.nodes = {add_node(graph, parameters, after, awaits && overlaps && after.is_overlappable_kernel)};
     });
     return result;
   }

@@ -13,6 +13,26 @@
 namespace graphloop::detail {
 namespace {
 
+using Slots = std::array<Word, Interlude::max_slots>;
+
+/// What a warp does in one pass. Returns false, having changed nothing, if the ops must run.
+bool try_shortcut(const Interlude& code, Slots& slots) {
+  if (code.shortcut == Shortcut::none) return false;
+  if (slots[0] != 0) return code.shortcut == Shortcut::always;
+  const std::span<const Slot> lanes(code.slots, code.slot_count);
+  const auto number = [&](std::size_t index) {
+    return as_number(slots[index] + lanes[index].lane.increment, lanes[index].type);
+  };
+  for (const Slot& slot : lanes) {
+    if (ends_shortcut(slot.lane, number(slot.lane.a), number(slot.lane.b))) return false;
+  }
+  for (const Slot& slot : lanes) {
+    if (slot.lane.holds_if == Lane::appends) append(slot, number(slot.lane.a), number(slot.lane.b));
+  }
+  for (std::size_t index = 0; index < lanes.size(); ++index) slots[index] += lanes[index].lane.increment;
+  return true;
+}
+
 class HostExecutor final : public Executor {
  public:
   using Executor::Executor;
@@ -29,13 +49,13 @@ class HostExecutor final : public Executor {
   /// Returns `halt`.
   Word run_control(const plan::Action& action) const {
     const auto code = image().encode<Interlude>(action);
-    std::array<Word, Interlude::max_slots> loaded{};
+    Slots loaded{};
     for (std::size_t index = 0; index < code.slot_count; ++index) {
       const Slot& slot = code.slots[index];
       loaded[index] = slot.bytes == 0 ? slot.source : load_word(same_bits<void*>(slot.source), slot.type);
     }
 
-    std::array<Word, Interlude::max_slots> slots = loaded;
+    Slots slots = loaded;
     const Word* partial = code.partials;
     for (std::size_t index = 1; index <= code.reduction_count && loaded[0] == 0; ++index) {
       const Slot& slot = code.slots[index];
@@ -46,7 +66,9 @@ class HostExecutor final : public Executor {
     }
 
     const bool cancelled = action.code.polls && peek(code.mailbox->cancel) != 0;
-    post(code.mailbox->decision, Interpreter<Interlude, true>(code, slots.data(), true, cancelled).run());
+    if (!try_shortcut(code, slots)) {
+      post(code.mailbox->decision, Interpreter<Interlude, true>(code, slots.data(), true, cancelled).run());
+    }
 
     for (std::size_t index = 0; index < code.slot_count; ++index) {
       const Slot& slot = code.slots[index];

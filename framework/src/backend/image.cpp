@@ -27,6 +27,17 @@ std::size_t control_bytes(const Description& description) {
   return record_bytes(description) + whole_lines(variables * variable_bytes);
 }
 
+Form form_of(const plan::Code& code) {
+  if (code.slots.empty()) return Form::empty;
+  return code.slots.size() == 1 && code.ops.empty() && code.slots[0].move == 0 ? Form::guard : Form::general;
+}
+
+std::uint8_t segments_log2(Index partial_count) {
+  std::uint8_t bits = 0;
+  while (bits < max_segments_log2 && Index{batch_size} << bits < partial_count) ++bits;
+  return bits;
+}
+
 std::size_t scratch_bytes(Index words) { return whole_lines(static_cast<std::size_t>(words) * sizeof(Word)); }
 
 std::size_t mail_bytes(const Description& description) {
@@ -47,6 +58,7 @@ Image::Image(const Description& description, Plan plan)
   for (const BufferPointer& buffer : description.buffers()) {
     if (is_variable(buffer)) buffer->place(std::exchange(next, next + variable_bytes));
   }
+  take_addresses();
   next = state_.data() + control_bytes_;
   for (const Index words : plan_.scratch_words)
     scratch_.push_back(reinterpret_cast<Word*>(std::exchange(next, next + scratch_bytes(words))));
@@ -60,6 +72,11 @@ std::span<LoopMail> Image::loop_mail() const {
   return {reinterpret_cast<LoopMail*>(mail_.data() + sizeof(Mailbox)), description_.tree().loops.size()};
 }
 
+void Image::take_addresses() {
+  addresses_.resize(description_.buffers().size());
+  std::ranges::transform(description_.buffers(), addresses_.begin(), &Buffer::address);
+}
+
 void Image::reset() const {
   context().synchronize();
   set_bytes(context(), state_.data(), 0, control_bytes_);
@@ -69,17 +86,21 @@ void Image::reset() const {
 }
 
 std::byte* Image::address_of(Place place) const {
-  return description_.buffers()[place.buffer]->address() + static_cast<std::size_t>(place.home) * sizeof(Word);
+  return addresses_[place.buffer] + static_cast<std::size_t>(place.home) * sizeof(Word);
 }
 
 Slot Image::encode(const plan::SlotPlan& slot) const {
   using enum plan::SlotPlan::Source;
-  if (slot.source == constant) return {.source = slot.constant};
+  if (slot.source == constant) {
+    return {.source = slot.constant,
+            .type = slot.is_real_constant ? ValueType::float64 : ValueType::int64,
+            .lane = slot.lane};
+  }
   const auto location = same_bits<Word>(address_of(slot.place));
-  if (slot.source == address) return {.source = location};
+  if (slot.source == address) return {.source = location, .lane = slot.lane};
   const ValueType type = description_.tree().buffers[slot.place.buffer].type;
-  return {location, static_cast<std::uint8_t>(size_of(type)), type, static_cast<std::int8_t>(slot.move),
-          slot.reduction};
+  return {location, static_cast<std::uint8_t>(size_of(type)), type, static_cast<std::int8_t>(slot.move), slot.reduction,
+          slot.lane};
 }
 
 template <class Code>
@@ -88,6 +109,9 @@ Code Image::encode(const plan::Action& action) const {
   Code code{.slot_count = static_cast<std::uint8_t>(planned.slots.size()),
             .op_count = static_cast<std::uint8_t>(planned.ops.size()),
             .reduction_count = static_cast<std::uint8_t>(planned.reduction_count),
+            .shortcut = planned.shortcut,
+            .segments_log2 = segments_log2(planned.partial_count),
+            .form = form_of(planned),
             .partial_count = static_cast<std::int32_t>(planned.partial_count),
             .run_if = planned.run_if,
             .step = static_cast<std::int32_t>(action.step.value_or(0)),

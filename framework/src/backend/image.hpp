@@ -30,6 +30,10 @@ class Image {
   Mailbox& mailbox() const { return *reinterpret_cast<Mailbox*>(mail_.data()); }
   std::span<LoopMail> loop_mail() const;
 
+  /// Notes where the buffers are. Runs use these addresses, whatever another program rebinds meanwhile.
+  void take_addresses();
+  const std::vector<std::byte*>& addresses() const { return addresses_; }
+
   /// Puts the control state back as it was before the first run.
   void reset() const;
 
@@ -53,6 +57,7 @@ class Image {
   std::size_t control_bytes_;  // The loops' records, then the variables. The scratch areas follow.
   Allocation state_;
   Allocation mail_;
+  std::vector<std::byte*> addresses_;
   std::vector<Word*> scratch_;
   std::vector<Binding> bindings_;
 };

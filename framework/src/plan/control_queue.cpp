@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/shortcut.hpp"
+
 namespace graphloop::detail {
 namespace {
 
 using Source = plan::SlotPlan::Source;
 
-// Every block of a step repeats its prologue. Past a few waves of blocks, or a few loads a thread, a launch of the
+// Every block of a step repeats its prologue. Past one wave of blocks, or a few loads a thread, a launch of the
 // control kernel is cheaper.
-constexpr Index max_blocks_with_prologue = 4096;
+constexpr Index max_blocks_with_prologue = 1280;
 constexpr Index max_partials_in_prologue = 8192;
 
 bool changes_halt(const Op& op) {
@@ -77,34 +79,36 @@ void ControlQueue::begin() {
   if (empty()) code_.slots.push_back({.source = Source::contents, .place = place_of(halt_)});
 }
 
-SlotIndex ControlQueue::slot_for(Source source, BufferId buffer, Word constant) {
+SlotIndex ControlQueue::slot_for(const plan::SlotPlan& wanted) {
   begin();
   const auto found = std::ranges::find_if(code_.slots, [&](const plan::SlotPlan& slot) {
-    return slot.source == source && slot.place.buffer == buffer && slot.constant == constant;
+    return slot.source == wanted.source && slot.place.buffer == wanted.place.buffer &&
+           slot.constant == wanted.constant && slot.is_real_constant == wanted.is_real_constant;
   });
   const auto index = static_cast<SlotIndex>(found - code_.slots.begin());
-  if (found == code_.slots.end())
-    code_.slots.push_back({.source = source, .place = place_of(buffer), .constant = constant});
+  if (found == code_.slots.end()) code_.slots.push_back(wanted);
   return index;
 }
 
-SlotIndex ControlQueue::constant(Word value) { return slot_for(Source::constant, 0, value); }
+SlotIndex ControlQueue::constant(Word value, bool real) {
+  return slot_for({.constant = value, .is_real_constant = real});
+}
 
-SlotIndex ControlQueue::address_of(BufferId buffer) { return slot_for(Source::address, buffer, 0); }
+SlotIndex ControlQueue::address_of(BufferId buffer) { return slot_for({Source::address, {buffer}}); }
 
 SlotIndex ControlQueue::read(BufferId buffer) {
   read_.insert(buffer);
-  return slot_for(Source::contents, buffer, 0);
+  return slot_for({Source::contents, place_of(buffer)});
 }
 
 SlotIndex ControlQueue::write(BufferId buffer) {
   overwrites_input_ |= read_.contains(buffer);
-  return slot_for(Source::contents, buffer, 0);
+  return slot_for({Source::contents, place_of(buffer)});
 }
 
 SlotIndex ControlQueue::update(BufferId buffer) {
   updated_.insert(buffer);
-  return slot_for(Source::contents, buffer, 0);
+  return slot_for({Source::contents, place_of(buffer)});
 }
 
 void ControlQueue::push(const Op& op) {
@@ -130,6 +134,7 @@ plan::Code ControlQueue::take(bool single_block) {
   read_.clear();
   updated_.clear();
   overwrites_input_ = false;
+  add_shortcut(code_);
   return std::exchange(code_, {});
 }
 

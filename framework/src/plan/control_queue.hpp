@@ -26,7 +26,7 @@ class ControlQueue {
   /// Starts the code with the finishing of a step's reductions.
   void finish_reductions(const StepTraits& step, std::span<const plan::Argument> arguments, ScratchId partials);
 
-  SlotIndex constant(Word value);
+  SlotIndex constant(Word value, bool real = false);
   SlotIndex address_of(BufferId buffer);
   SlotIndex read(BufferId buffer);
   SlotIndex write(BufferId buffer);
@@ -46,7 +46,7 @@ class ControlQueue {
 
  private:
   void begin();
-  SlotIndex slot_for(plan::SlotPlan::Source source, BufferId buffer, Word constant);
+  SlotIndex slot_for(const plan::SlotPlan& wanted);
 
   BufferId halt_;
   plan::Code code_;

@@ -12,6 +12,7 @@ class Collector {
   }
 
   void operator()(const tree::Run& run) {
+    effects_.steps.insert(run.step);
     for (const UseTraits& use : tree_.steps[run.step].uses) {
       read(Operand{use.buffer});
       if (changes_data(use.kind)) change(use.buffer);

@@ -13,6 +13,7 @@ struct Effects {
   std::set<BufferId> changed;  ///< Written or swapped, including the variables of the loops inside.
   std::set<BufferId> read;     ///< By a step, a condition or a count.
   std::set<BufferId> history_counts;
+  std::set<StepId> steps;
 
   bool changes(const Operand& operand) const { return operand.buffer && changed.contains(*operand.buffer); }
 };

@@ -84,7 +84,7 @@ ControlQueue& Emitter::queue(const Predicate& condition) {
 }
 
 SlotIndex Emitter::read(const Operand& operand) {
-  return operand.buffer ? queue_.read(where_[*operand.buffer]) : queue_.constant(operand.constant);
+  return operand.buffer ? queue_.read(where_[*operand.buffer]) : queue_.constant(operand.constant, operand.real);
 }
 
 void Emitter::evaluate(const Predicate& condition, const std::function<bool(const Operand&)>& must_be_finite) {

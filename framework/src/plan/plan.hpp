@@ -29,14 +29,17 @@ struct SlotPlan {
   Source source = Source::constant;
   Place place;
   Word constant = 0;
+  bool is_real_constant = false;
   int move = 0;
   Reduction reduction{};
+  Lane lane;
 };
 
 /// Control code, before addresses are known. The fields are those of Control.
 struct Code {
   std::vector<SlotPlan> slots;
   std::vector<Op> ops;
+  Shortcut shortcut = Shortcut::none;
   int reduction_count = 0;
   Index partial_count = 0;
   ScratchId partials = 0;

@@ -49,6 +49,7 @@ class Planner {
     out_.evaluate(leave.condition);
     Op op = exit_op(Opcode::leave, queue);
     op.detail = static_cast<std::uint8_t>(leave.reason);
+    if (frame_->schedule.body.interrupts) op.interrupt = queue.read(traits().interrupt);
     queue.push(op);
   }
 

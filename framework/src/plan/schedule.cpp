@@ -6,12 +6,13 @@
 namespace graphloop::detail {
 namespace {
 
-// A step's duration is guessed from the size of its data, at the speeds of an H100.
+// A step's duration is guessed from the size of its data, at the speeds of an H100 or of one core.
 constexpr double launch_microseconds = 1.5;
-constexpr double bytes_per_microsecond = 2.5e6;
+constexpr double gpu_bytes_per_microsecond = 2.5e6;
+constexpr double cpu_bytes_per_microsecond = 1e4;
 
-// A trip costs about 5 us, which is half a percent of this.
-constexpr double trip_microseconds = 1000;
+// A trip costs about 5 us, which is lost in this, and cancelling still feels immediate.
+constexpr double trip_microseconds = 4000;
 // The most launches in a trip. With no guards, length costs only build time. With guards, the rest of the last trip is
 // launched for nothing, which an inner loop pays on every entry.
 constexpr Index unguarded_trip_launches = 128;
@@ -91,7 +92,8 @@ void schedule_tested(const tree::Loop& loop, bool outermost, int order, LoopSche
   copies = round_up(copies, order);
 
   int stride = loop.stop.empty() ? copies : std::gcd(copies, loop.check_every);
-  if (tests_always) stride = 1;
+  // Between two tests, each break's IF node would have to hold all the iterations after it.
+  if (tests_always || (body.breaks && !guarded)) stride = 1;
 
   if (guarded && loop.unroll == 0 && fixed_cap && loop.cap.constant <= copies && !body.has_conditional) {
     schedule.peeled = static_cast<int>(loop.cap.constant);
@@ -132,6 +134,7 @@ Summary Schedule::summarize(const tree::Block& block) {
 Summary Schedule::summarize(const tree::Run& run) const {
   const StepTraits& step = tree_.steps[run.step];
   const bool skips_itself = lowering_ == Lowering::fused && (step.kind == StepKind::portable || step.takes_guard);
+  const double bytes_per_microsecond = tree_.on_gpu ? gpu_bytes_per_microsecond : cpu_bytes_per_microsecond;
   return {.launches = 1,
           .microseconds = launch_microseconds + static_cast<double>(step.bytes) / bytes_per_microsecond,
           .needs_running = !skips_itself,

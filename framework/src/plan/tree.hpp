@@ -132,6 +132,7 @@ struct Tree {
   std::vector<StepTraits> steps;
   std::vector<LoopTraits> loops;
   BufferId halt = 0;
+  bool on_gpu = true;
   tree::Block root;
 };
 

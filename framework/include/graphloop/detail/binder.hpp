@@ -35,7 +35,7 @@ class Binder {
 
  public:
   Binder(const Argument& argument, Inventory& inventory) : value_(static_cast<Value>(argument)) {
-    inventory.freeze(&value_, sizeof(value_));
+    inventory.freeze(value_);
   }
   Value bind(const Invocation& /*invocation*/) const { return value_; }
 
@@ -229,7 +229,7 @@ class Binder<Kind, Parameter, Assembled<Function, Arguments...>> {
   Binder(const Assembled<Function, Arguments...>& argument, Inventory& inventory)
       : function_(argument.function),
         parts_(std::apply([&](const auto&... part) { return Parts(inventory, part...); }, argument.arguments)) {
-    inventory.freeze(&function_, sizeof(function_));
+    inventory.freeze(function_);
   }
   std::remove_cvref_t<Parameter> bind(const Invocation& invocation) const {
     return parts_.apply(invocation, function_);

@@ -93,6 +93,25 @@ struct Op {
   std::int32_t loop = 0;
 };
 
+/// Ops run one after another in one thread, which takes a GPU about a microsecond. Nearly always, though, no jump is
+/// taken and they only count. So the code also comes as a shortcut that a warp runs in one pass, a Lane to each thread:
+/// add the increments, make every comparison that could lead to a jump, and run the ops only if one of them holds.
+enum class Shortcut : std::uint8_t {
+  none,
+  while_running,  ///< There is a `land`, so the ops must run whenever a skip is under way.
+  always,
+};
+
+struct Lane {
+  /// As `holds_if`: this lane's slot is the address of a history, to which it appends a as entry number b, from one.
+  static constexpr Relation appends = 16;
+
+  std::int8_t increment = 0;  ///< Of the slot with the same number.
+  SlotIndex a = 0;
+  SlotIndex b = 0;
+  Relation holds_if = 0;  ///< Between a and b as doubles, after the increments.
+};
+
 /// A value that control code works on. All slots are loaded at once before the ops run, and stored after them.
 struct alignas(16) Slot {
   Word source = 0;  ///< The address, or the value itself if `bytes` is zero.
@@ -100,6 +119,7 @@ struct alignas(16) Slot {
   ValueType type = ValueType::int64;
   std::int8_t move = 0;  ///< In words, to the other home. If it is zero, the value is stored only when it changed.
   Reduction reduction{};
+  Lane lane;
 };
 
 /// What one loop has done since its program was built.
@@ -144,8 +164,21 @@ GRAPHLOOP_FUNCTION inline Word peek(const Word& word) {
 #endif
 }
 
+/// Partial results are finished in segments, a warp to each. The order depends on their number alone, so a result has
+/// the same bits whichever kernel finishes it. A lane's 8 loads overlap, and 8 segments of them cover any resident
+/// grid.
+inline constexpr int loads_per_lane = 8;
+inline constexpr int batch_size = loads_per_lane * 32;
+inline constexpr int max_segments_log2 = 3;
+
 inline constexpr int max_reductions = 16;
 inline constexpr int max_comparisons = 8;
+
+enum class Form : std::uint8_t {
+  empty,
+  guard,  ///< It only reads `halt`, which each thread does for itself.
+  general,
+};
 
 template <int MaxSlots, int MaxOps>
 struct Control {
@@ -157,6 +190,9 @@ struct Control {
   /// Slots 1 to `reduction_count` receive the previous kernel's reductions, each from `partial_count` partial results.
   std::uint8_t reduction_count = 0;
   bool has_work = true;  ///< False for a step with an empty grid, which is launched for its control code alone.
+  Shortcut shortcut = Shortcut::none;
+  std::uint8_t segments_log2 = 0;
+  Form form = Form::empty;
   std::int32_t partial_count = 0;
   std::int32_t run_if = 0;  ///< The value of `halt` under which the step that follows does its work.
   std::int32_t step = 0;
@@ -169,7 +205,7 @@ struct Control {
 };
 
 /// What fits at the entry of a step: enough for a Krylov iteration's tests. Every launch copies it, so it is small.
-using Prologue = Control<16, 8>;
+using Prologue = Control<16, 12>;
 /// What the control kernel takes: a slot for each lane of a warp, and the ops of the longest condition.
 using Interlude = Control<32, 24>;
 

@@ -10,6 +10,27 @@
 
 namespace graphloop::detail {
 
+template <class T>
+GRAPHLOOP_FUNCTION Relation order(T a, T b) {
+  return static_cast<Relation>((a < b ? relation::less : 0) | (a > b ? relation::greater : 0) |
+                               (a == b ? relation::equal : 0) | (a <= b || a > b ? 0 : relation::unordered));
+}
+
+GRAPHLOOP_FUNCTION inline double as_number(Word value, ValueType type) {
+  return is_real(type) ? real_of(value) : static_cast<double>(value);
+}
+
+/// Whether one lane of a shortcut finds that the ops must run. They must for any value that is not finite.
+GRAPHLOOP_FUNCTION inline bool ends_shortcut(const Lane& lane, double a, double b) {
+  const int outcome = a < b ? relation::less : a > b ? relation::greater : relation::equal;
+  return ((outcome & lane.holds_if) | static_cast<int>(!(fabs(a) <= DBL_MAX && fabs(b) <= DBL_MAX))) != 0;
+}
+
+/// The work of a lane whose relation is Lane::appends.
+GRAPHLOOP_FUNCTION inline void append(const Slot& history, double value, double length) {
+  store_as(same_bits<double*>(history.source) + (static_cast<int>(length) - 1), value);
+}
+
 /// `Full` adds the ops that only the control kernel runs, which would be dead weight in every other kernel.
 template <class Code, bool Full>
 class Interpreter {
@@ -24,6 +45,9 @@ class Interpreter {
 
   /// Returns the decision: one more than the index of the conditional body to enter, or zero for none.
   GRAPHLOOP_FUNCTION unsigned run() {
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
     for (int index = 0; index < code_.op_count; ++index) execute(code_.ops[index]);
     slots_[0] = halt_;
     return decision_;
@@ -35,19 +59,19 @@ class Interpreter {
       if (halt_ >> label_variant_bits != op.number) return;
       if (op.code == Opcode::dispatch) decision_ = 1 + static_cast<unsigned>(halt_) % (1U << label_variant_bits);
       halt_ = 0;
-    } else if (halt_ != 0) {
-      return;
-    } else if (op.code == Opcode::compare) {
-      compare(op);
-    } else if (op.code == Opcode::test) {
-      test(op);
-    } else {
-      execute_rare(op);
+    } else if (halt_ == 0) {
+      execute_running(op);
     }
   }
 
-  GRAPHLOOP_FUNCTION void execute_rare(const Op& op) {
+  GRAPHLOOP_FUNCTION void execute_running(const Op& op) {
     switch (op.code) {
+      case Opcode::compare:
+        compare(op);
+        break;
+      case Opcode::test:
+        test(op);
+        break;
       case Opcode::both:
         results_ = (results_ >> 1) & (results_ | ~1U);
         break;
@@ -107,13 +131,6 @@ class Interpreter {
     return holds_real ? real_of(slots_[slot]) : static_cast<double>(slots_[slot]);
   }
 
-  template <class T>
-  GRAPHLOOP_FUNCTION static Relation order(T a, T b) {
-    if (a < b) return relation::less;
-    if (a > b) return relation::greater;
-    return a == b ? relation::equal : relation::unordered;
-  }
-
   GRAPHLOOP_FUNCTION void compare(const Op& op) {
     Relation outcome = order(slots_[op.a], slots_[op.b]);
     if (op.flags & (flag::a_is_real | flag::b_is_real)) {
@@ -133,12 +150,10 @@ class Interpreter {
     const Result result = take_result();
     const bool ends = (op.flags & flag::conditional) && (result.holds || result.non_finite) &&
                       (!op.b || at_cap || count % slots_[op.b] == 0);
-    const Word interrupt = op.interrupt ? slots_[op.interrupt] : 0;
-    if (!ends && !at_cap && interrupt == 0) return;
+    if (!ends && !at_cap && !is_interrupted(op)) return;
 
     auto reason = static_cast<StopReason>(op.detail);
     if (ends) reason = result.non_finite ? StopReason::non_finite : StopReason::converged;
-    if (interrupt != 0) reason = static_cast<StopReason>(interrupt);
     stop(op, reason);
   }
 
@@ -153,7 +168,10 @@ class Interpreter {
     if (cancelled_) stop(op, StopReason::cancelled);
   }
 
+  GRAPHLOOP_FUNCTION bool is_interrupted(const Op& op) const { return op.interrupt && slots_[op.interrupt] != 0; }
+
   GRAPHLOOP_FUNCTION void stop(const Op& op, StopReason reason) {
+    if (is_interrupted(op)) reason = static_cast<StopReason>(slots_[op.interrupt]);
     halt_ = op.number;
     if (op.reason) slots_[op.reason] = to_word(reason);
     const bool spreads =

@@ -35,20 +35,23 @@ GRAPHLOOP_FUNCTION inline Word ordered_key(double value) {
 }
 
 /// The value of a Scalar of `type`, given the combination of all partial results.
+GRAPHLOOP_FUNCTION inline Word finish_reduction(Combine how, Reduction reduction, ValueType type, Word combined) {
+  const bool negate = reduction == Reduction::min;
+  if (how == Combine::add_integer) {
+    if (type == ValueType::int32) return static_cast<std::int32_t>(combined);
+    return type == ValueType::uint32 ? static_cast<std::uint32_t>(combined) : combined;
+  }
+  if (how == Combine::add_real) {
+    const double value = reduction == Reduction::norm ? sqrt(real_of(combined)) : real_of(combined);
+    return to_word(type == ValueType::float32 ? static_cast<float>(value) : value);
+  }
+  const Word lowest = to_word(type == ValueType::float32 ? -FLT_MAX : -DBL_MAX);
+  const Word real = (combined == INT64_MIN ? lowest : flip_if_negative(combined)) ^ (negate ? INT64_MIN : 0);
+  return is_real(type) ? real : combined ^ (negate ? -1 : 0);
+}
+
 GRAPHLOOP_FUNCTION inline Word finish_reduction(Reduction reduction, ValueType type, Word combined) {
-  if (!is_real(type)) {
-    const Word value = reduction == Reduction::min ? ~combined : combined;
-    if (type == ValueType::int32) return static_cast<std::int32_t>(value);
-    return type == ValueType::uint32 ? static_cast<std::uint32_t>(value) : value;
-  }
-  double value = real_of(combined);
-  if (reduction == Reduction::norm) value = sqrt(value);
-  if (combine_of(reduction, type) == Combine::largest) {
-    value = real_of(flip_if_negative(combined));
-    if (combined == INT64_MIN) value = type == ValueType::float32 ? -FLT_MAX : -DBL_MAX;
-    if (reduction == Reduction::min) value = -value;
-  }
-  return type == ValueType::float32 ? to_word(static_cast<float>(value)) : to_word(value);
+  return finish_reduction(combine_of(reduction, type), reduction, type, combined);
 }
 
 }  // namespace graphloop::detail

@@ -23,7 +23,7 @@ std::tuple<Into<Accumulator, Target>> as_tuple(const Into<Accumulator, Target>& 
 }
 
 template <class... Results>
-const std::tuple<Results...>& as_tuple(const std::tuple<Results...>& results) {
+std::tuple<Results...> as_tuple(const std::tuple<Results...>& results) {
   return results;
 }
 

@@ -35,11 +35,7 @@ __device__ __forceinline__ void write_partial([[maybe_unused]] const T& local,
   if constexpr (Sink<T>) {
     const int index = local.sink().index;
     if (static_cast<int>(threadIdx.x) != index % Warps * warp_size) return;
-    Word result = results[index][0];
-#pragma unroll
-    for (int warp = 1; warp < Warps; ++warp) {
-      result = combine(combine_for<typename T::accumulator_type>, result, results[index][warp]);
-    }
+    const Word result = combine_in_thread<combine_for<typename T::accumulator_type>, Warps>(results[index]);
     local.sink().partials[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = result;
   }
 }
@@ -64,8 +60,7 @@ template <class Body, class... Bound>
 __global__ void __launch_bounds__(Body::block_threads, min_blocks<Body>)
     step_kernel(const __grid_constant__ Prologue prologue, const __grid_constant__ Body body, const Bound... bound) {
   __shared__ Workspace<Prologue> workspace;
-  run_control<Body::block_threads, false>(prologue, workspace);
-  if (prologue.slot_count != 0 && workspace.slots[0] != prologue.run_if) return;
+  if (!ControlRunner<Body::block_threads, false, Prologue>(prologue, workspace).run()) return;
   run_body(prologue, body, Local<Bound>(bound, workspace.slots)...);
 }
 
@@ -82,11 +77,11 @@ class TypedPortableStep final : public PortableStep {
   TypedPortableStep(std::string name, const Context& context, Body body, const Arguments&... arguments)
       : PortableStep(std::move(name)), body_(std::move(body)), binders_(inventory(), arguments...) {
     shape_ = body_.shape(Occupancy(context, function(), Body::block_threads));
-    inventory().freeze(&body_, sizeof(body_));
+    inventory().freeze(body_);
   }
 
   const void* function() const override { return step_kernel_address<Body>(typename Bindings::Bound{}); }
-  LaunchShape shape() const override { return {shape_.grid, Body::block_threads, shape_.shared_bytes}; }
+  LaunchShape shape() const override { return {shape_.grid, Body::block_threads, shape_.shared_bytes, true}; }
   Index host_items() const override { return shape_.host_items; }
 
   void pack(const Invocation& invocation, const Prologue& prologue, const Launcher& launch) const override {

@@ -1,134 +1,167 @@
-// Runs control code at the entry of a kernel, and holds the warp reductions whose order makes results repeatable.
+// Runs control code at the entry of a kernel.
 #pragma once
 
-#include <cstdint>
-
+#include <graphloop/detail/combine.cuh>
 #include <graphloop/detail/interpreter.hpp>
-#include <graphloop/detail/partials.hpp>
 
 namespace graphloop::detail {
-
-inline constexpr int warp_size = 32;
-inline constexpr unsigned whole_warp = ~0U;
-
-/// Combines one value from each lane in a fixed order. Every lane gets the result.
-__device__ __forceinline__ Word combine_in_warp(Combine how, Word value) {
-#if __CUDA_ARCH__ >= 800
-  if (how == Combine::largest) {
-    const auto high = static_cast<int>(value >> 32);
-    const int top = __reduce_max_sync(whole_warp, high);
-    const unsigned low = __reduce_max_sync(whole_warp, high == top ? static_cast<unsigned>(value) : 0U);
-    return static_cast<Word>(static_cast<std::uint64_t>(top) << 32 | low);
-  }
-#endif
-#pragma unroll
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
-    value = combine(how, value, __shfl_xor_sync(whole_warp, value, distance));
-  }
-  return value;
-}
-
-/// Partial results are finished in segments, a warp to each. The order depends on their number alone, so a result has
-/// the same bits whichever kernel finishes it. A lane's 8 loads overlap, and 8 such segments cover any resident grid.
-inline constexpr int loads_per_lane = 8;
-inline constexpr int batch_size = loads_per_lane * warp_size;
-inline constexpr int max_segments = 8;
-
-template <Combine How>
-__device__ __forceinline__ Word combine_segment(const Word* partials, int count, int segment) {
-  const int lane = static_cast<int>(threadIdx.x) % warp_size;
-  Word result = identity_of(How);
-#pragma unroll 1
-  for (int first = segment * batch_size; first < count; first += max_segments * batch_size) {
-    Word values[loads_per_lane];
-#pragma unroll
-    for (int i = 0; i < loads_per_lane; ++i) {
-      const int index = first + i * warp_size + lane;
-      values[i] = index < count ? load_as<Word>(partials + index) : identity_of(How);
-    }
-#pragma unroll
-    for (const Word value : values) result = combine(How, result, value);
-  }
-  return combine_in_warp(How, result);
-}
-
-__device__ __forceinline__ Word combine_segment(Combine how, const Word* partials, int count, int segment) {
-  if (how == Combine::add_real) return combine_segment<Combine::add_real>(partials, count, segment);
-  if (how == Combine::largest) return combine_segment<Combine::largest>(partials, count, segment);
-  return combine_segment<Combine::add_integer>(partials, count, segment);
-}
 
 /// The shared memory that control code works in.
 template <class Code>
 struct Workspace {
+  uint4 descriptors[Code::max_slots];  ///< A copy of the code's slots.
   Word slots[Code::max_slots];
-  Word segments[max_reductions][max_segments];
+  double numbers[Code::max_slots];  ///< The slots as the shortcut compares them.
+  Word segments[max_reductions << max_segments_log2];
 };
 
-/// Waits until the previous kernel is complete, when the graph lets this one start early, then lets the next one start.
+/// Waits until the previous kernel is complete, if this one started early, and then lets the next one start. The other
+/// order would let a whole trip of waiting kernels crowd the device.
 __device__ __forceinline__ void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
   asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
 __device__ __forceinline__ bool is_first_block() { return (blockIdx.x | blockIdx.y | blockIdx.z) == 0; }
 
-/// Every thread of a block calls this before it touches memory. Afterwards `workspace.slots` holds the results, unless
-/// the code is empty. Returns the decision in thread 0.
+/// One thread's part in running control code. Lane i of the first warp looks after slot i, and the warps share out the
+/// reductions. What follows the wait is on the critical path of every iteration.
 template <int BlockThreads, bool Full, class Code>
-__device__ __forceinline__ unsigned run_control(const Code& code, Workspace<Code>& workspace, bool cancelled = false) {
-  const int thread = static_cast<int>(threadIdx.x);
-  const bool has_slot = thread < code.slot_count;
-  Slot slot;
-  if (has_slot) slot = code.slots[thread];
-  await_previous_kernel();
-  if (code.slot_count == 0) return 0;
+class ControlRunner {
+ public:
+  __device__ __forceinline__ ControlRunner(const Code& code, Workspace<Code>& workspace)
+      : code_(code), workspace_(workspace) {}
 
-  void* home = same_bits<void*>(slot.source);
-  const RawValue raw = load_raw(home, slot.bytes);
+  /// Every thread of the block calls it, before any touches memory. Returns whether the step should do its work. The
+  /// slots then hold the results.
+  __device__ __forceinline__ bool run(bool cancelled = false) {
+    if (code_.form != Form::general) {
+      await_previous_kernel();
+      return code_.form == Form::empty ||
+             load_as<std::int32_t>(same_bits<void*>(code_.slots[0].source)) == code_.run_if;
+    }
+    copy_descriptors();
+    if (warps > 1 && threadIdx.x >= warp_size) {
+      combine_segments();
+      meet();
+      return !vote(false);
+    }
 
-  const int segments = min((code.partial_count + batch_size - 1) / batch_size, max_segments);
-  if (code.reduction_count > 0) {
-#pragma unroll 1
-    for (int task = thread / warp_size; task < code.reduction_count * max_segments; task += BlockThreads / warp_size) {
-      // Rotating by the reduction spreads several short reductions over the warps.
-      const int reduction = task / max_segments;
-      const int segment = (task + max_segments - reduction % max_segments) % max_segments;
-      if (segment >= segments) continue;
-      const Slot& target = code.slots[1 + reduction];
-      workspace.segments[reduction][segment] =
-          combine_segment(combine_of(target.reduction, target.type),
-                          code.partials + Index{reduction} * code.partial_count, code.partial_count, segment);
+    const Slot slot = threadIdx.x < code_.slot_count ? descriptor(threadIdx.x) : Slot{};
+    const bool is_reduced = threadIdx.x - 1 < code_.reduction_count;
+    const bool commits = is_first_block();
+    if (warps == 1) combine_segments();
+    if (warps > 1) await_previous_kernel();
+    const Word loaded =
+        slot.bytes == 0 ? slot.source : widen(load_raw(same_bits<void*>(slot.source), slot.bytes), slot.type);
+    Word value = loaded + slot.lane.increment;
+    if (threadIdx.x < code_.slot_count && !is_reduced) publish(threadIdx.x, value, slot.type);
+    const bool skipping = __shfl_sync(whole_warp, static_cast<int>(loaded), 0) != 0;
+    meet();
+    if (code_.segments_log2 > 0) join_segments(slot, is_reduced);
+    if (is_reduced) value = workspace_.slots[threadIdx.x];
+
+    const double a = workspace_.numbers[slot.lane.a];
+    const double b = workspace_.numbers[slot.lane.b];
+    if (__any_sync(whole_warp, ends_shortcut(slot.lane, a, b)) || skipping || code_.shortcut == Shortcut::none) {
+      // Take back the increments, and the reductions of a step that was skipped.
+      value = run_ops(is_reduced && !skipping ? value : loaded, skipping, commits, cancelled);
+    } else if (commits && slot.lane.holds_if == Lane::appends) {
+      append(slot, a, b);
+    }
+    if (commits && (slot.move != 0 || value != loaded))
+      store_word(same_bits<Word*>(slot.source) + slot.move, slot.type, value);
+    return !vote(threadIdx.x == 0 && static_cast<int>(value) != code_.run_if);
+  }
+
+  /// In thread 0.
+  __device__ __forceinline__ unsigned decision() const { return decision_; }
+
+ private:
+  static constexpr unsigned warps = BlockThreads / warp_size;
+  static constexpr unsigned combining_warps = warps > 1 ? warps - 1 : 1;
+
+  // The first warp and the others reach these barriers at different places, which __syncthreads() does not allow.
+  __device__ __forceinline__ static void meet() { asm volatile("barrier.sync 0;" ::: "memory"); }
+  __device__ __forceinline__ static bool vote(bool yes) {
+    unsigned any = 0;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.or.pred p, 0, p; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(any)
+                 : "r"(static_cast<unsigned>(yes))
+                 : "memory");
+    return any != 0;
+  }
+
+  /// Kernel parameters are read at one address a warp. Indexing them by lane would replay every read for each lane.
+  __device__ __forceinline__ void copy_descriptors() const {
+#pragma unroll
+    for (unsigned first = 0; first < Code::max_slots; first += warps) {
+      const unsigned index = first + threadIdx.x / warp_size;
+      if (index < code_.slot_count && threadIdx.x % warp_size == 0) {
+        workspace_.descriptors[index] = *reinterpret_cast<const uint4*>(&code_.slots[index]);
+      }
     }
     __syncthreads();
   }
 
-  unsigned decision = 0;
-  if (thread < warp_size) {
-    const Word loaded = slot.bytes == 0 ? slot.source : widen(raw, slot.type);
-    Word value = loaded;
-    const bool previous_step_ran = __shfl_sync(whole_warp, static_cast<int>(loaded), 0) == 0;
-    if (previous_step_ran && thread >= 1 && thread <= code.reduction_count) {
-      const Combine how = combine_of(slot.reduction, slot.type);
-      const Word* results = workspace.segments[thread - 1];
-      value = results[0];
-#pragma unroll 1
-      for (int segment = 1; segment < segments; ++segment) value = combine(how, value, results[segment]);
-      value = finish_reduction(slot.reduction, slot.type, value);
-    }
-    if (has_slot) workspace.slots[thread] = value;
-    __syncwarp();
-    if (thread == 0) decision = Interpreter<Code, Full>(code, workspace.slots, is_first_block(), cancelled).run();
-    __syncwarp();
-    if (has_slot && is_first_block()) {
-      value = workspace.slots[thread];
-      if (slot.move != 0 || value != loaded) store_word(static_cast<char*>(home) + slot.move * 8, slot.type, value);
-    }
+  __device__ __forceinline__ Slot descriptor(unsigned index) const {
+    const uint4 bits = workspace_.descriptors[index];
+    return same_bits<Slot>(bits);
   }
-  __syncthreads();
-  return decision;
-}
+
+  __device__ __forceinline__ void publish(unsigned slot, Word value, ValueType type) const {
+    workspace_.slots[slot] = value;
+    workspace_.numbers[slot] = as_number(value, type);
+  }
+
+  __device__ __forceinline__ void combine_segments() const {
+    const unsigned count = static_cast<unsigned>(code_.reduction_count) << code_.segments_log2;
+    const unsigned lane = threadIdx.x % warp_size;
+#pragma unroll 1
+    for (unsigned index = warps - 1 - threadIdx.x / warp_size; index < count; index += combining_warps) {
+      const unsigned number = index >> code_.segments_log2;
+      const Slot target = descriptor(1 + number);
+      const auto first = static_cast<int>((index - (number << code_.segments_log2)) * batch_size + lane);
+      const Segment segment(code_.partials + (Index{number} * code_.partial_count + first), code_.partial_count - first,
+                            target.reduction, target.type);
+      await_previous_kernel();
+      const Word result = segment.combine_all(code_.segments_log2 == 0);
+      if (lane != 0) continue;
+      workspace_.segments[index] = result;
+      if (code_.segments_log2 == 0) publish(1 + number, result, segment.type());
+    }
+    await_previous_kernel();
+  }
+
+  __device__ __forceinline__ void join_segments(const Slot& slot, bool is_reduced) const {
+    if (is_reduced) {
+      const Combine how = combine_of(slot.reduction, slot.type);
+      const Word* results = workspace_.segments + ((threadIdx.x - 1) << code_.segments_log2);
+      Word combined = results[0];
+#pragma unroll 1
+      for (int i = 1; i < 1 << code_.segments_log2; ++i) combined = combine(how, combined, results[i]);
+      publish(threadIdx.x, finish_reduction(how, slot.reduction, slot.type, combined), slot.type);
+    }
+    __syncwarp();
+  }
+
+  /// Takes this lane's value before the ops, and returns it after them.
+  __device__ __forceinline__ Word run_ops(Word value, bool skipping, bool commits, bool cancelled) {
+    const bool has_slot = threadIdx.x < code_.slot_count;
+    if (has_slot) workspace_.slots[threadIdx.x] = value;
+    __syncwarp();
+    if (threadIdx.x == 0 && (!skipping || code_.shortcut != Shortcut::always)) {
+      decision_ = Interpreter<Code, Full>(code_, workspace_.slots, commits, cancelled).run();
+    }
+    __syncwarp();
+    return has_slot ? workspace_.slots[threadIdx.x] : value;
+  }
+
+  const Code& code_;
+  Workspace<Code>& workspace_;
+  unsigned decision_ = 0;
+};
 
 }  // namespace graphloop::detail

@@ -2,11 +2,29 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
 
 #include <graphloop/detail/cell_function.cuh>
 #include <graphloop/detail/tiling.hpp>
+#include <graphloop/view.hpp>
 
 namespace graphloop::detail {
+
+/// Starts moving a cell of a read-only view of the range's rank into the cache, on the guess that the step reads it.
+template <int Rank, class T>
+__device__ __forceinline__ void prefetch([[maybe_unused]] const T& view, [[maybe_unused]] Index z,
+                                         [[maybe_unused]] Index y, [[maybe_unused]] Index x) {
+  if constexpr (requires { requires std::same_as<T, View<const typename T::value_type, Rank>>; }) {
+    const auto within = [&](Index index, std::size_t dimension) {
+      return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(view.extent(dimension));
+    };
+    if (!within(y, Rank - 2) || !within(x, Rank - 1) || (Rank == 3 && !within(z, 0))) return;
+    const Index offset = (Rank == 3 ? z * view.stride(0) : 0) + y * view.stride(Rank - 2) + x;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(view.data_handle() + offset));
+  }
+}
 
 template <int Rank, class Function, class Accumulators,
           class Parameters = typename CellFunction<Rank, Function>::Parameters>
@@ -17,6 +35,9 @@ template <int Rank, class Function, class... Accumulators, class... Parameters>
 struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>> {
   using Coordinate = typename CellFunction<Rank, Function>::Coordinate;
   static constexpr int block_threads = range_block_threads;
+  /// Allows 64 registers. Left to itself, the compiler saves them by making a thread's later loads wait for its first
+  /// stores.
+  static constexpr int min_blocks = 4;
 
   CellFunction<Rank, Function> cell;
   Box<Rank> widest;
@@ -42,7 +63,8 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
     if constexpr (Rank == 1) {
       visit_line(static_cast<Coordinate>(box.begin[0]), static_cast<Coordinate>(box.end[0]), visit);
     } else {
-      visit_box(in_three_dimensions(box), visit);
+      visit_box(in_three_dimensions(box), visit,
+                [&](Coordinate z, Coordinate y, Coordinate x) { (prefetch<Rank>(values, z, y, x), ...); });
     }
   }
 
@@ -84,34 +106,54 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
     for (; x < end; x += stride) visit(0, 0, x);
   }
 
-  /// A thread's task is a stack of rows in one column. Rows left over are a task each, so none waits for another.
+  /// Hiding where the indices come from stops the compiler from giving every neighbour an address register of its own
+  /// across the loop. It then uses one for each row, with constant offsets, and has room to start all the loads at
+  /// once.
   template <class Visit>
-  __device__ __forceinline__ void visit_box(const Box<3>& box, const Visit& visit) const {
+  __device__ __forceinline__ static void visit_stack(Coordinate z, Coordinate y, Coordinate x, const Visit& visit) {
+    if constexpr (sizeof(Coordinate) == sizeof(int)) {
+      asm volatile("" : "+r"(y), "+r"(x));
+    } else {
+      asm volatile("" : "+l"(y), "+l"(x));
+    }
+#pragma unroll
+    for (int i = 0; i < cells_per_thread; ++i) visit(z, y + i, x);
+  }
+
+  /// A thread works down a column in stacks of rows. The rows left over go to the last threads,
+  /// which in a small box have no stack.
+  template <class Visit, class Prefetch>
+  __device__ __forceinline__ void visit_box(const Box<3>& box, const Visit& visit,
+                                            const Prefetch& prefetch_cell) const {
     const auto top = static_cast<Coordinate>(box.begin[1]);
+    const auto bottom = static_cast<Coordinate>(box.end[1]);
     const auto left = static_cast<Coordinate>(box.begin[2]);
     const auto right = static_cast<Coordinate>(box.end[2]);
-    const auto height = static_cast<Coordinate>(box.end[1]) - top;
-    const Coordinate stacks = tiling.stacked ? height / cells_per_thread : 0;
-    const Coordinate tasks = height - stacks * (cells_per_thread - 1);
+    const auto run = static_cast<Coordinate>(tiling.rows_per_thread);
+    const Coordinate stacked_end = run == 0 ? top : bottom - ((bottom - top) & (cells_per_thread - 1));
 
     const int shift = tiling.width_log2;
     const auto first_column = static_cast<Coordinate>(blockIdx.x << shift | (threadIdx.x & ((1U << shift) - 1)));
     const auto column_stride = static_cast<Coordinate>(gridDim.x << shift);
-    const auto first_task = static_cast<Coordinate>((blockIdx.y * block_threads + threadIdx.x) >> shift);
-    const auto task_stride = static_cast<Coordinate>(gridDim.y * block_threads >> shift);
+    const auto group = static_cast<Coordinate>((blockIdx.y * block_threads + threadIdx.x) >> shift);
+    const auto groups = static_cast<Coordinate>(gridDim.y * block_threads >> shift);
+    const Coordinate first_row = top + static_cast<Coordinate>(min(Index{group} * run, Index{stacked_end - top}));
+    const Coordinate end_row = first_row + min(run, stacked_end - first_row);
+    // Neighbouring lanes take different rows, so one prefetch by a warp covers what a stencil's next stack adds.
+    const Coordinate ahead = cells_per_thread + 1 + static_cast<int>(threadIdx.x % cells_per_thread);
+    const Coordinate prefetch_end = tiling.prefetches ? end_row - cells_per_thread : first_row;
 
     const auto visit_plane = [&](Coordinate z) {
 #pragma unroll 1
       for (Coordinate x = aligned_column(left, shift) + first_column; x < right; x += column_stride) {
         if (x < left) continue;
-        Coordinate task = first_task;
 #pragma unroll 1
-        for (; task < stacks; task += task_stride) {
-#pragma unroll
-          for (int i = 0; i < cells_per_thread; ++i) visit(z, top + task * cells_per_thread + i, x);
+        for (Coordinate y = first_row; y < end_row; y += cells_per_thread) {
+          if (y < prefetch_end) prefetch_cell(z, y + ahead, x);
+          visit_stack(z, y, x, visit);
         }
 #pragma unroll 1
-        for (; task < tasks; task += task_stride) visit(z, top + height - tasks + task, x);
+        for (Coordinate y = stacked_end + (groups - 1 - group); y < bottom; y += groups) visit(z, y, x);
       }
     };
     if constexpr (Rank == 2) {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include <graphloop/detail/cell_function.cuh>
-#include <graphloop/detail/prologue.cuh>
+#include <graphloop/detail/combine.cuh>
 #include <graphloop/detail/tiling.hpp>
 #include <graphloop/reduction.hpp>
 #include <graphloop/view.hpp>
@@ -30,7 +30,7 @@ GRAPHLOOP_FUNCTION typename Accumulator::value_type result_of(Word combined) {
 __device__ __forceinline__ Index first_warp_task() {
   return (blockIdx.x * range_block_threads + threadIdx.x) / warp_size;
 }
-__device__ __forceinline__ Index warp_task_stride() { return gridDim.x * (range_block_threads / warp_size); }
+__device__ __forceinline__ Index warp_task_stride() { return Index{gridDim.x} * (range_block_threads / warp_size); }
 
 template <int Rank, class Function, class Accumulator,
           class Parameters = typename CellFunction<Rank, Function>::Parameters>

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,18 +31,18 @@ struct Inventory {
   std::size_t add(Use use);
   /// Notes the words of a plain value, any of which may be an address.
   template <class T>
-  void freeze(const T* value, std::size_t bytes) {
+  void freeze(const T& value) {
     // Padding holds whatever was there before, which is often an address. The union lets any T be copied as bytes.
     union Copy {
       Copy() {}
       ~Copy() {}
       T value;
     } copy;
-    std::memcpy(static_cast<void*>(&copy), static_cast<const void*>(value), bytes);
+    std::memcpy(static_cast<void*>(&copy), static_cast<const void*>(std::addressof(value)), sizeof(T));
 #if __has_builtin(__builtin_clear_padding)
     __builtin_clear_padding(&copy);
 #endif
-    freeze_words(&copy, bytes);
+    freeze_words(&copy, sizeof(T));
   }
   void freeze_words(const void* value, std::size_t bytes);
 

@@ -24,8 +24,9 @@ GRAPHLOOP_FUNCTION Box<3> in_three_dimensions(const Box<Rank>& box) {
 }
 
 struct Tiling {
-  int width_log2 = 0;    ///< A block is 2^width_log2 threads wide.
-  bool stacked = false;  ///< Whether a thread takes cells_per_thread rows at a time.
+  int width_log2 = 0;  ///< A block is 2^width_log2 threads wide.
+  bool prefetches = false;
+  Index rows_per_thread = 0;  ///< A multiple of cells_per_thread, or zero for one cell at a time.
 };
 
 /// Starting a warp on a multiple of its width keeps its accesses in whole cache lines when a range leaves out an edge.

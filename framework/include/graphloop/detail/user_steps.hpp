@@ -40,7 +40,7 @@ class TypedCaptureStep final : public CaptureStep {
  public:
   TypedCaptureStep(std::string name, Function function, const Arguments&... arguments)
       : CaptureStep(std::move(name)), function_(std::move(function)), binders_(inventory(), arguments...) {
-    inventory().freeze(&function_, sizeof(function_));
+    inventory().freeze(function_);
   }
 
   void enqueue(const Invocation& invocation, cudaStream_t stream) override {
@@ -57,7 +57,7 @@ class TypedHostStep final : public HostStep {
  public:
   TypedHostStep(std::string name, Function function, const Arguments&... arguments)
       : HostStep(std::move(name)), function_(std::move(function)), binders_(inventory(), arguments...) {
-    inventory().freeze(&function_, sizeof(function_));
+    inventory().freeze(function_);
   }
 
   bool call(const Invocation& invocation) override {

@@ -18,7 +18,7 @@ struct JacobiOptions {
   /// The solve has diverged once |b - Ax| is this many times the larger of |b| and its first value.
   double divergence_factor = 1e10;
   /// Receives the relative residual of the guess, and then that after each iteration.
-  std::optional<History> history;
+  std::optional<History> history = std::nullopt;
 };
 
 /// Solves Ax = b by repeating x += weight * (b - Ax) / diagonal(A), one kernel an iteration. It converges for a

@@ -21,11 +21,11 @@ struct PeronaMalikOptions {
   /// Differences well above this are edges. It is in the image's units, and the default suits values from 0 to 255.
   double kappa = 20;
   /// The time step, up to the stability limit of 0.25. By default 0.8 of the limit, which is 0.2.
-  std::optional<double> lambda;
+  std::optional<double> lambda = std::nullopt;
   Conductance conductance = Conductance::exponential;
   Boundary boundary = Boundary::reflect;
   /// Receives the largest change of any pixel in each iteration.
-  std::optional<History> history;
+  std::optional<History> history = std::nullopt;
 };
 
 /// Repeats u += lambda * sum(g(d) * d) over the four neighbours, where d is the neighbour less the centre.

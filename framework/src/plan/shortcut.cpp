@@ -1,0 +1,91 @@
+#include "plan/shortcut.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <utility>
+
+namespace graphloop::detail {
+namespace {
+
+/// Each method returns false if the shortcut cannot express what it was asked for.
+class ShortcutWriter {
+ public:
+  explicit ShortcutWriter(std::vector<plan::SlotPlan> slots) : slots_(std::move(slots)) {}
+
+  bool add(const Op& op) {
+    switch (op.code) {
+      case Opcode::both:
+      case Opcode::either:
+      case Opcode::land:
+      case Opcode::leave:
+        return true;
+      case Opcode::jump:
+        return (op.flags & flag::conditional) != 0;
+      case Opcode::compare:
+        observed_.insert({op.a, op.b});
+        // Large integers that differ can be equal as doubles.
+        return check(op.a, op.b,
+                     op.flags & (flag::a_is_real | flag::b_is_real) ? op.detail : op.detail | relation::equal);
+      case Opcode::advance:
+        return increment(op.counter, op.amount);
+      case Opcode::test:
+        observed_.insert(op.a);
+        return increment(op.counter, op.amount) && check(op.counter, op.a, relation::greater_equal) &&
+               (!op.interrupt || check(op.interrupt, 0, relation::not_equal));
+      case Opcode::record:
+        return record(op);
+      default:
+        return false;
+    }
+  }
+
+  /// Gives each check a lane that appends nothing.
+  bool finish(plan::Code& code) {
+    std::size_t index = 0;
+    for (const Lane& lane : checks_) {
+      while (index < slots_.size() && slots_[index].lane.holds_if != 0) ++index;
+      if (index == slots_.size()) slots_.emplace_back();
+      slots_[index].lane = {slots_[index].lane.increment, lane.a, lane.b, lane.holds_if};
+    }
+    if (slots_.size() > Prologue::max_slots) return false;
+    code.slots = std::move(slots_);
+    return true;
+  }
+
+ private:
+  /// The shortcut sees only a slot's final value, so nothing may have looked at an earlier one.
+  bool increment(SlotIndex slot, int amount) {
+    const int total = slots_[slot].lane.increment + amount;
+    slots_[slot].lane.increment = static_cast<std::int8_t>(total);
+    return total <= INT8_MAX && (amount == 0 || !observed_.contains(slot));
+  }
+
+  bool check(SlotIndex a, SlotIndex b, int relation) {
+    checks_.push_back({0, a, b, static_cast<Relation>(relation)});
+    return true;
+  }
+
+  bool record(const Op& op) {
+    if (!increment(op.counter, 1)) return false;
+    observed_.insert({op.a, op.counter});
+    slots_[op.b].lane = {0, op.a, op.counter, Lane::appends};
+    slots_.push_back({.constant = op.number});
+    return check(op.counter, static_cast<SlotIndex>(slots_.size() - 1), relation::greater);
+  }
+
+  std::vector<plan::SlotPlan> slots_;
+  std::vector<Lane> checks_;
+  std::set<SlotIndex> observed_;
+};
+
+}  // namespace
+
+void add_shortcut(plan::Code& code) {
+  ShortcutWriter writer(code.slots);
+  if (!std::ranges::all_of(code.ops, [&](const Op& op) { return writer.add(op); }) || !writer.finish(code)) return;
+  code.shortcut =
+      std::ranges::count(code.ops, Opcode::land, &Op::code) > 0 ? Shortcut::while_running : Shortcut::always;
+}
+
+}  // namespace graphloop::detail
