@@ -20,6 +20,9 @@ __host__ __device__ bool is_converged(float total, float tolerance) {
   return (Norm == NormKind::max ? total : sqrtf(total)) < tolerance;
 }
 
+/// Other blocks wrote it, so the load must not come from this multiprocessor's cache.
+__device__ float norm_of(const volatile State* state, int iteration) { return state->norms[iteration % 4]; }
+
 std::shared_ptr<State> make_state() {
   State* state = nullptr;
   require(cudaMalloc(&state, sizeof(State)));
@@ -57,7 +60,7 @@ Contender graph_launcher(cudaGraph_t graph, cudaStream_t stream, const std::shar
 template <NormKind Norm>
 __device__ void decide(State* state, int cap, cudaGraphConditionalHandle loop) {
   const int k = state->iteration;
-  const bool goes_on = !is_converged<Norm>(__ldcg(state->norms + k % 4), state->tolerance) && k + 1 < cap;
+  const bool goes_on = !is_converged<Norm>(norm_of(state, k), state->tolerance) && k + 1 < cap;
   state->iteration = goes_on ? k + 1 : 0;
   cudaGraphSetConditional(loop, goes_on);
 }
@@ -92,7 +95,7 @@ __global__ void __launch_bounds__(sweep_threads) cooperative_kernel(Problem prob
     sweep<Norm, Rows>(k % 2 ? problem.second : problem.first, k % 2 ? problem.first : problem.second, problem.side,
                       state->norms + k % 4, state->norms + (k + 1) % 4);
     cooperative_groups::this_grid().sync();
-    if (is_converged<Norm>(__ldcg(state->norms + k % 4), tolerance)) return;
+    if (is_converged<Norm>(norm_of(state, k), tolerance)) return;
   }
 }
 

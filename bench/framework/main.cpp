@@ -78,7 +78,10 @@ const Arena& arena_of(int side) {
 /// `prepare` is called once, and returns nothing if the answer is wrong. The time is that of one of `units`.
 void add(const std::string& name, int units, const std::function<Contender()>& prepare) {
   const auto measure = [=, contender = Contender(), remaining = repetitions](benchmark::State& state) mutable {
-    if (remaining == repetitions && (contender = prepare())) contender();
+    if (remaining == repetitions) {
+      contender = prepare();
+      if (contender) contender();
+    }
     if (!contender) state.SkipWithError("the result differs from the stream back end's");
     for ([[maybe_unused]] const auto pass : state) state.SetIterationTime(seconds_of(contender) / units);
     if (--remaining == 0) contender = {};
@@ -151,7 +154,7 @@ void add_concurrent(const std::string& name, int iterations, const Sequence::Bod
 }
 
 void add_concurrency() {
-  constexpr int iterations = 1024;
+  static constexpr int iterations = 1024;
   add_concurrent("slow", iterations, [](Sequence& steps) { append_slow_loop(steps, iterations, 10); });
   add_concurrent("jacobi", iterations, [](Sequence& steps) {
     const Grid u(steps.context(), {smallest_side, smallest_side});

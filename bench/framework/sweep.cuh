@@ -62,13 +62,18 @@ __device__ float sweep_cells(const float* from, float* to, int side) {
 }
 
 template <NormKind Norm>
+__device__ float merge_in_warp(float norm) {
+#if __CUDA_ARCH__ >= 800
+  if (Norm == NormKind::max) return __uint_as_float(__reduce_max_sync(~0U, __float_as_uint(norm)));
+#endif
+  for (int distance = 16; distance > 0; distance /= 2) norm = merge<Norm>(norm, __shfl_xor_sync(~0U, norm, distance));
+  return norm;
+}
+
+template <NormKind Norm>
 __device__ void add_block_norm(float norm, float* total) {
   __shared__ float warps[sweep_threads / 32];
-  if constexpr (Norm == NormKind::max) {
-    norm = __uint_as_float(__reduce_max_sync(~0U, __float_as_uint(norm)));
-  } else {
-    for (int distance = 16; distance > 0; distance /= 2) norm += __shfl_xor_sync(~0U, norm, distance);
-  }
+  norm = merge_in_warp<Norm>(norm);
   if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = norm;
   __syncthreads();
   if (threadIdx.x != 0) return;

@@ -80,7 +80,7 @@ KernelShape tile_box(const Box<3>& box, const Occupancy& occupancy, Tiling& tili
 
   Index most = occupancy.resident_blocks();
   if (streams) most = std::max(most, std::min<Index>(cells / cells_per_streaming_block, max_streaming_blocks));
-  tiling.prefetches = streams;
+  tiling.streams = streams;
   dim3 grid;
   grid.x = balanced(divide_up(columns, Index{1} << tiling.width_log2), most);
   grid.y = balanced(divide_up(height - stacks * (cells_per_thread - 1), groups_per_block),

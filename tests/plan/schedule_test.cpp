@@ -1,6 +1,7 @@
 // The shape of the plans for common loops, on which their speed depends.
 #include <algorithm>
 #include <functional>
+#include <memory>
 
 #include "description.hpp"
 #include "plan/plan.hpp"
@@ -18,17 +19,17 @@ class Schedules : public testing::BackendTest {
   void SetUp() override {
     BackendTest::SetUp();
     if (IsSkipped()) return;
-    cells_.emplace(context(), 65'536);
-    sum_.emplace(context());
+    cells_ = std::make_unique<DoubleBuffer<Cell>>(context(), 65'536);
+    sum_ = std::make_unique<Scalar<int>>(context());
   }
 
-  const Scalar<int>& sum() const { return sum_.value(); }
+  const Scalar<int>& sum() const { return *sum_; }
 
   /// One kernel that reduces into sum(), and a swap.
   Sequence::Body sweep() const {
     return [this](Sequence& body) {
-      append_summary(body, cells_.value().current(), sum(), nullptr);
-      body.swap(cells_.value());
+      append_summary(body, cells_->current(), sum(), nullptr);
+      body.swap(*cells_);
     };
   }
 
@@ -37,8 +38,8 @@ class Schedules : public testing::BackendTest {
   }
 
  private:
-  std::optional<DoubleBuffer<Cell>> cells_;
-  std::optional<Scalar<int>> sum_;
+  std::unique_ptr<DoubleBuffer<Cell>> cells_;
+  std::unique_ptr<Scalar<int>> sum_;
 };
 GRAPHLOOP_TEST_ON(Schedules, Backend::host);
 

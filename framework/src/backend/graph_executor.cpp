@@ -17,6 +17,7 @@ class GraphExecutor final : public Executor {
   void link() override {
     Recordings fresh(image(), recordings_);
     std::vector<Graph> graphs;
+    graphs.reserve(segments_.size());
     for (const auto& [first, segment] : segments_)
       graphs.push_back(build_graph(image(), fresh, {first, segment.length}));
     try {

@@ -70,7 +70,7 @@ int copies_for_period(int period, int order, int wanted, int most) {
   }
   int divisor = most;
   while (period % divisor != 0) --divisor;
-  return round_up(std::max(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
+  return round_up(std::max<Index>(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
 }
 
 void schedule_tested(const tree::Loop& loop, bool outermost, int order, LoopSchedule& schedule) {

@@ -95,8 +95,8 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
  private:
   template <class Visit>
   __device__ __forceinline__ static void visit_line(Coordinate begin, Coordinate end, const Visit& visit) {
-    const auto stride = static_cast<Coordinate>(gridDim.x * block_threads);
-    Coordinate x = begin + static_cast<Coordinate>(blockIdx.x * block_threads + threadIdx.x);
+    const auto stride = static_cast<Coordinate>(gridDim.x) * block_threads;
+    Coordinate x = begin + static_cast<Coordinate>(blockIdx.x) * block_threads + static_cast<Coordinate>(threadIdx.x);
 #pragma unroll 1
     for (; x + (cells_per_thread - 1) * stride < end; x += cells_per_thread * stride) {
 #pragma unroll
@@ -120,7 +120,7 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
     for (int i = 0; i < cells_per_thread; ++i) visit(z, y + i, x);
   }
 
-  /// A thread works down a column in stacks of rows. The rows left over go to the last threads,
+  /// A thread works along a column in stacks of rows. The rows left over go to the last threads,
   /// which in a small box have no stack.
   template <class Visit, class Prefetch>
   __device__ __forceinline__ void visit_box(const Box<3>& box, const Visit& visit,
@@ -134,22 +134,25 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
 
     const int shift = tiling.width_log2;
     const auto first_column = static_cast<Coordinate>(blockIdx.x << shift | (threadIdx.x & ((1U << shift) - 1)));
-    const auto column_stride = static_cast<Coordinate>(gridDim.x << shift);
+    const auto column_stride = static_cast<Coordinate>(gridDim.x) << shift;
     const auto group = static_cast<Coordinate>((blockIdx.y * block_threads + threadIdx.x) >> shift);
     const auto groups = static_cast<Coordinate>(gridDim.y * block_threads >> shift);
     const Coordinate first_row = top + static_cast<Coordinate>(min(Index{group} * run, Index{stacked_end - top}));
     const Coordinate end_row = first_row + min(run, stacked_end - first_row);
+    // Runs alternate in direction, so two that meet read the rows between them at the same time, and fetch them once.
+    const bool upwards = tiling.streams && group % 2 != 0;
+    const Coordinate step = upwards ? -cells_per_thread : cells_per_thread;
+    const Coordinate start = upwards ? end_row - cells_per_thread : first_row;
     // Neighbouring lanes take different rows, so one prefetch by a warp covers what a stencil's next stack adds.
-    const Coordinate ahead = cells_per_thread + 1 + static_cast<int>(threadIdx.x % cells_per_thread);
-    const Coordinate prefetch_end = tiling.prefetches ? end_row - cells_per_thread : first_row;
+    const Coordinate ahead = step + (upwards ? -1 : 1) + static_cast<int>(threadIdx.x % cells_per_thread);
 
     const auto visit_plane = [&](Coordinate z) {
 #pragma unroll 1
       for (Coordinate x = aligned_column(left, shift) + first_column; x < right; x += column_stride) {
         if (x < left) continue;
 #pragma unroll 1
-        for (Coordinate y = first_row; y < end_row; y += cells_per_thread) {
-          if (y < prefetch_end) prefetch_cell(z, y + ahead, x);
+        for (Coordinate y = start, rows = end_row - first_row; rows > 0; y += step, rows -= cells_per_thread) {
+          if (tiling.streams && rows > cells_per_thread) prefetch_cell(z, y + ahead, x);
           visit_stack(z, y, x, visit);
         }
 #pragma unroll 1

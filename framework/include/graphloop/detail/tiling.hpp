@@ -24,8 +24,8 @@ GRAPHLOOP_FUNCTION Box<3> in_three_dimensions(const Box<Rank>& box) {
 }
 
 struct Tiling {
-  int width_log2 = 0;  ///< A block is 2^width_log2 threads wide.
-  bool prefetches = false;
+  int width_log2 = 0;         ///< A block is 2^width_log2 threads wide.
+  bool streams = false;       ///< The data does not fit in the cache.
   Index rows_per_thread = 0;  ///< A multiple of cells_per_thread, or zero for one cell at a time.
 };
 
