@@ -64,9 +64,16 @@ __device__ float sweep_cells(const float* from, float* to, int side) {
 template <NormKind Norm>
 __device__ float merge_in_warp(float norm) {
 #if __CUDA_ARCH__ >= 800
-  if (Norm == NormKind::max) return __uint_as_float(__reduce_max_sync(~0U, __float_as_uint(norm)));
+  constexpr bool in_one_instruction = Norm == NormKind::max;
+  if constexpr (in_one_instruction) norm = __uint_as_float(__reduce_max_sync(~0U, __float_as_uint(norm)));
+#else
+  constexpr bool in_one_instruction = false;
 #endif
-  for (int distance = 16; distance > 0; distance /= 2) norm = merge<Norm>(norm, __shfl_xor_sync(~0U, norm, distance));
+  if constexpr (!in_one_instruction) {
+    for (int distance = 16; distance > 0; distance /= 2) {
+      norm = merge<Norm>(norm, __shfl_xor_sync(~0U, norm, distance));
+    }
+  }
   return norm;
 }
 
