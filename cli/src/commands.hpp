@@ -1,54 +1,32 @@
-// The subcommands: what each one is given, and what it hands back.
+// The subcommands, each of which has a file of its own.
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include <graphloop/context.hpp>
-#include <graphloop/io/image.hpp>
-#include <graphloop/solvers/jacobi.hpp>
-#include <graphloop/solvers/perona_malik.hpp>
+#include <functional>
+#include <memory>
 
 #include "outcome.hpp"
+#include "parser.hpp"
 
 namespace graphloop::cli {
 
-/// What every computing subcommand takes.
-struct RunArguments {
-  Backend backend = Backend::automatic;
-  bool in_float = false;
-  std::optional<std::string> output;
-  std::optional<std::string> history;
-  Printing printing;
-};
+/// Runs a subcommand, once its arguments have been parsed, and prints its outcome.
+using Action = std::function<ExitStatus()>;
 
-/// `automatic` chooses the best of the others for the matrix.
-enum class Method { automatic, jacobi };
+/// `Arguments` has a member `printing`.
+template <class Arguments>
+Action make_action(const Subcommand& command, void (*declare)(const Subcommand&, Arguments&),
+                   Outcome (*run)(const Arguments&)) {
+  const auto arguments = std::make_shared<Arguments>();
+  declare(command, *arguments);
+  return [arguments, run] { return print(run(*arguments), arguments->printing); };
+}
 
-struct SolveArguments : RunArguments {
-  std::string matrix;
-  std::optional<std::string> rhs;
-  std::optional<std::string> guess;
-  Method method = Method::automatic;
-  JacobiOptions jacobi;
-};
+// Each declares its subcommand's arguments.
+Action solve_command(const Subcommand& command);
+Action denoise_command(const Subcommand& command);
+Action inspect_command(const Subcommand& command);
+Action devices_command(const Subcommand& command);
 
-struct DenoiseArguments : RunArguments {
-  std::optional<std::string> image;
-  io::LastAxis last_axis = io::LastAxis::unknown;
-  std::optional<double> kappa;
-  PeronaMalikOptions diffusion;
-};
-
-struct InspectArguments {
-  std::string file;
-  io::LastAxis last_axis = io::LastAxis::unknown;
-};
-
-Outcome run_solve(const SolveArguments& arguments);
-Outcome run_denoise(const DenoiseArguments& arguments);
-Outcome run_inspect(const InspectArguments& arguments);
-Outcome run_devices();
 /// What the command does with no arguments.
 Outcome run_demo();
 

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include <graphloop/solvers/jacobi.hpp>
+
+#include "commands.hpp"
 #include "host_matrix.hpp"
 #include "run.hpp"
 #include "stopwatch.hpp"

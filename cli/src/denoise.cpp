@@ -6,12 +6,38 @@
 #include <span>
 #include <vector>
 
+#include <graphloop/solvers/perona_malik.hpp>
+
+#include "commands.hpp"
 #include "progress.hpp"
 #include "run.hpp"
 #include "text.hpp"
 
 namespace graphloop::cli {
 namespace {
+
+struct DenoiseArguments : RunArguments {
+  std::optional<std::string> image;
+  io::LastAxis last_axis = io::LastAxis::unknown;
+  std::optional<double> kappa;
+  PeronaMalikOptions diffusion;
+};
+
+void declare_denoise(const Subcommand& command, DenoiseArguments& arguments) {
+  PeronaMalikOptions& diffusion = arguments.diffusion;
+  command.file("IMAGE", arguments.image, "A PNG, TIFF or .npy file [a generated image]");
+  command.count("--iterations", diffusion.iterations, "How many time steps to take");
+  command.number("--kappa", arguments.kappa, positive,
+                 "Larger differences are edges; in the file's units [20/255 of the image's range]");
+  command.number("--lambda", diffusion.lambda, positive, "The time step, up to the stability limit of 0.25 [0.2]");
+  command.choice("--conductance", diffusion.conductance,
+                 {{"exponential", Conductance::exponential}, {"rational", Conductance::rational}},
+                 "exp(-(d/kappa)^2) or 1/(1+(d/kappa)^2)");
+  command.choice("--boundary", diffusion.boundary, {{"reflect", Boundary::reflect}, {"zero", Boundary::zero}},
+                 "What lies past the edge");
+  declare_last_axis(command, arguments.last_axis);
+  declare_run(command, arguments, "Where to write the result: .png, .tif or .npy");
+}
 
 // The library's default kappa is meant for values that span this much.
 constexpr double default_kappa_span = 255;
@@ -121,10 +147,12 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
   return outcome;
 }
 
-}  // namespace
-
 Outcome run_denoise(const DenoiseArguments& arguments) {
   return arguments.in_float ? denoise_in<float>(arguments) : denoise_in<double>(arguments);
 }
+
+}  // namespace
+
+Action denoise_command(const Subcommand& command) { return make_action(command, declare_denoise, run_denoise); }
 
 }  // namespace graphloop::cli

@@ -2,13 +2,23 @@
 #include <string>
 #include <vector>
 
+#include "commands.hpp"
 #include "run.hpp"
 #include "stopwatch.hpp"
 #include "text.hpp"
 
 namespace graphloop::cli {
+namespace {
 
-Outcome run_devices() {
+struct DevicesArguments {
+  Printing printing;
+};
+
+void declare_devices(const Subcommand& command, DevicesArguments& arguments) {
+  declare_printing(command, arguments.printing);
+}
+
+Outcome run_devices(const DevicesArguments& /*arguments*/) {
   constexpr int mebibyte_log2 = 20;
   const Stopwatch stopwatch;
   Outcome outcome;
@@ -36,5 +46,9 @@ Outcome run_devices() {
   outcome.add({{"backends", backends}, {"gpus", gpus}});
   return outcome;
 }
+
+}  // namespace
+
+Action devices_command(const Subcommand& command) { return make_action(command, declare_devices, run_devices); }
 
 }  // namespace graphloop::cli

@@ -10,6 +10,7 @@
 #include <graphloop/io/graph.hpp>
 #include <graphloop/io/vector.hpp>
 
+#include "commands.hpp"
 #include "host_matrix.hpp"
 #include "run.hpp"
 #include "stopwatch.hpp"
@@ -17,6 +18,18 @@
 
 namespace graphloop::cli {
 namespace {
+
+struct InspectArguments {
+  std::string file;
+  io::LastAxis last_axis = io::LastAxis::unknown;
+  Printing printing;
+};
+
+void declare_inspect(const Subcommand& command, InspectArguments& arguments) {
+  command.file("FILE", arguments.file, "A matrix, image, array, vector or edge list");
+  declare_last_axis(command, arguments.last_axis);
+  declare_printing(command, arguments.printing);
+}
 
 Outcome describe_matrix(const io::CsrMatrix& matrix) {
   const MatrixTraits traits = traits_of(matrix);
@@ -96,8 +109,6 @@ Outcome describe_file(const InspectArguments& arguments) {
   return describe_image(io::read_image<double>(arguments.file, arguments.last_axis));
 }
 
-}  // namespace
-
 Outcome run_inspect(const InspectArguments& arguments) {
   const Stopwatch stopwatch;
   const Outcome contents = describe_file(arguments);
@@ -105,5 +116,9 @@ Outcome run_inspect(const InspectArguments& arguments) {
   outcome.add(contents.fields);
   return outcome;
 }
+
+}  // namespace
+
+Action inspect_command(const Subcommand& command) { return make_action(command, declare_inspect, run_inspect); }
 
 }  // namespace graphloop::cli

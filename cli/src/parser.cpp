@@ -27,15 +27,14 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string
   throw CLI::ValidationError(name, text("expected ", expected, ", but found \"", word, "\""));
 }
 
-/// CLI11's own conversions would take "" for 0, 010 for 8 and nan for a number.
 double read_number(const std::string& name, const std::string& word, const Bounds& bounds) {
-  double value = 0;
-  const char* const end = word.data() + word.size();
-  const auto [stop, error] = std::from_chars(word.data(), end, value);
-  if (error != std::errc{} || stop != end || !std::isfinite(value) || !bounds.admits(value)) {
-    refuse_value(name, word, bounds.wording);
-  }
-  return value;
+  return read_numbers(name, word, ',', 1, 1, bounds).front();
+}
+
+std::int64_t read_count(const std::string& name, const std::string& word) {
+  const Bounds whole{"a whole number from 0 to 2^53",
+                     [](double value) { return value >= 0 && value <= largest_count && value == std::floor(value); }};
+  return static_cast<std::int64_t>(read_number(name, word, whole));
 }
 
 std::string read_path(const std::string& name, const std::string& word) {
@@ -44,6 +43,22 @@ std::string read_path(const std::string& name, const std::string& word) {
 }
 
 }  // namespace
+
+// CLI11's own conversions would take "" for 0, 010 for 8 and nan for a number.
+std::vector<double> read_numbers(const std::string& name, const std::string& word, char separator, std::size_t least,
+                                 std::size_t most, const Bounds& bounds) {
+  std::vector<double> numbers;
+  const char* const end = word.data() + word.size();
+  for (const char* next = word.data(); numbers.size() < most;) {
+    double& value = numbers.emplace_back();
+    const auto [stop, error] = std::from_chars(next, end, value);
+    if (error != std::errc{} || !std::isfinite(value) || !bounds.admits(value)) break;
+    if (stop == end && numbers.size() >= least) return numbers;
+    if (stop == end || *stop != separator) break;
+    next = stop + 1;
+  }
+  refuse_value(name, word, bounds.wording);
+}
 
 void Subcommand::flag(const std::string& name, bool& target, const std::string& help) const {
   app_->add_flag_callback(name, [&target] { target = true; }, help);
@@ -70,11 +85,25 @@ void Subcommand::number(const std::string& name, std::optional<double>& target, 
 }
 
 void Subcommand::count(const std::string& name, std::int64_t& target, const std::string& help) const {
-  const Bounds whole{"a whole number from 0 to 2^53",
-                     [](double value) { return value >= 0 && value <= largest_count && value == std::floor(value); }};
-  add_value(*app_, name, "N", text(help, " [", target, "]"), [name, whole, &target](const std::string& word) {
-    target = static_cast<std::int64_t>(read_number(name, word, whole));
-  });
+  add_value(*app_, name, "N", text(help, " [", target, "]"),
+            [name, &target](const std::string& word) { target = read_count(name, word); });
+}
+
+void Subcommand::count(const std::string& name, std::optional<std::int64_t>& target, const std::string& help) const {
+  add_value(*app_, name, "N", help, [name, &target](const std::string& word) { target = read_count(name, word); });
+}
+
+void Subcommand::value(const std::string& name, const std::string& placeholder, const std::string& help,
+                       const Store& store) const {
+  add_value(*app_, name, placeholder, help, store);
+}
+
+void Subcommand::values(const std::string& name, const std::string& placeholder, const std::string& help,
+                        const Store& store) const {
+  const auto store_each = [store](const std::vector<std::string>& words) { std::ranges::for_each(words, store); };
+  app_->add_option_function<std::vector<std::string>>(name, store_each, help)
+      ->type_name(placeholder)
+      ->allow_extra_args(false);
 }
 
 void Subcommand::add_choice(const std::string& name, const std::vector<std::string>& words, const std::string& preset,

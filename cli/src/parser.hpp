@@ -21,6 +21,14 @@ struct Bounds {
   std::function<bool(double)> admits;
 };
 
+inline const Bounds not_negative{"a number that is 0 or more", [](double value) { return value >= 0; }};
+inline const Bounds positive{"a number above 0", [](double value) { return value > 0; }};
+
+/// Reads the value `word` of the option `name` as `least` to `most` numbers with `separator` between them. For use in
+/// the `store` of Subcommand::value, where it refuses anything else with `bounds.wording`.
+std::vector<double> read_numbers(const std::string& name, const std::string& word, char separator, std::size_t least,
+                                 std::size_t most, const Bounds& bounds);
+
 /// Declares one subcommand's arguments. Each is stored in its `target`, which must outlive the parse; what the target
 /// holds beforehand is the default that --help shows.
 class Subcommand {
@@ -36,6 +44,15 @@ class Subcommand {
               const std::string& help) const;
   /// A whole number from zero up, which may be written as 1e6.
   void count(const std::string& name, std::int64_t& target, const std::string& help) const;
+  void count(const std::string& name, std::optional<std::int64_t>& target, const std::string& help) const;
+
+  /// An option of a form of its own, which `store` is given as it was typed.
+  using Store = std::function<void(const std::string& word)>;
+  void value(const std::string& name, const std::string& placeholder, const std::string& help,
+             const Store& store) const;
+  /// The same for an option that may be given several times.
+  void values(const std::string& name, const std::string& placeholder, const std::string& help,
+              const Store& store) const;
 
   template <class T>
   void choice(const std::string& name, T& target, const std::vector<std::pair<std::string, T>>& choices,

@@ -6,7 +6,10 @@
 #include <span>
 #include <string>
 
-#include "commands.hpp"
+#include <graphloop/history.hpp>
+#include <graphloop/stop_reason.hpp>
+
+#include "arguments.hpp"
 
 namespace graphloop::cli {
 

@@ -5,7 +5,9 @@
 
 #include <graphloop/io/errors.hpp>
 #include <graphloop/io/vector.hpp>
+#include <graphloop/solvers/jacobi.hpp>
 
+#include "commands.hpp"
 #include "host_matrix.hpp"
 #include "progress.hpp"
 #include "run.hpp"
@@ -13,6 +15,32 @@
 
 namespace graphloop::cli {
 namespace {
+
+/// `automatic` chooses the best of the others for the matrix.
+enum class Method { automatic, jacobi };
+
+struct SolveArguments : RunArguments {
+  std::string matrix;
+  std::optional<std::string> rhs;
+  std::optional<std::string> guess;
+  Method method = Method::automatic;
+  JacobiOptions jacobi;
+};
+
+void declare_solve(const Subcommand& command, SolveArguments& arguments) {
+  const Bounds weights{"a number above 0 and below 2", [](double value) { return value > 0 && value < 2; }};
+  JacobiOptions& jacobi = arguments.jacobi;
+  command.file("MATRIX", arguments.matrix, "A square Matrix Market file, plain or gzipped");
+  command.file("--rhs", arguments.rhs, "b, as .mtx, .npy or one number a line [A times ones]");
+  command.file("--guess", arguments.guess, "The first x, in the same formats [zero]");
+  command.choice("--method", arguments.method, {{"auto", Method::automatic}, {"jacobi", Method::jacobi}},
+                 "The iteration");
+  command.number("--weight", jacobi.weight, weights, "The share of each Jacobi correction to apply");
+  command.number("--tolerance", jacobi.relative_tolerance, not_negative, "Stop once |b - Ax| / |b| is this small");
+  command.number("--absolute-tolerance", jacobi.absolute_tolerance, not_negative, "Or once |b - Ax| is this small");
+  command.count("--max-iterations", jacobi.max_iterations, "Give up after this many iterations");
+  declare_run(command, arguments, "Where to write x: .mtx, .npy, .txt or .csv");
+}
 
 // A solve that goes on aims this much lower than seems needed, so that it seldom has to go on again.
 constexpr double retry_margin = 0.9;
@@ -141,10 +169,12 @@ Outcome solve_in(const SolveArguments& arguments) {
   return outcome;
 }
 
-}  // namespace
-
 Outcome run_solve(const SolveArguments& arguments) {
   return arguments.in_float ? solve_in<float>(arguments) : solve_in<double>(arguments);
 }
+
+}  // namespace
+
+Action solve_command(const Subcommand& command) { return make_action(command, declare_solve, run_solve); }
 
 }  // namespace graphloop::cli

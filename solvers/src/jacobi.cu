@@ -110,13 +110,6 @@ void check_vectors(Index rows, const Array<const Real>& b, const Array<Real>& x)
   }
 }
 
-template <class T>
-Scalar<T> named_scalar(const Context& context, const char* name) {
-  const Scalar<T> scalar(context);
-  scalar.set_name(name);
-  return scalar;
-}
-
 }  // namespace
 
 template <Precision Real>
@@ -125,8 +118,8 @@ Jacobi<Real>::Jacobi(CsrMatrix<Real> matrix, JacobiOptions options)
       options_(std::move(options)),
       diagonal_(matrix_.context(), matrix_.rows()),
       next_(matrix_.context(), matrix_.rows()),
-      relative_residual_(named_scalar<double>(matrix_.context(), "relative_residual")),
-      first_zero_row_(named_scalar<Index>(matrix_.context(), "first_zero_row")) {
+      relative_residual_(matrix_.context(), {}, "relative_residual"),
+      first_zero_row_(matrix_.context(), {}, "first_zero_row") {
   check(options_);
   if (matrix_.rows() != matrix_.columns()) {
     throw UsageError("Jacobi needs a square matrix, and this one is " + std::to_string(matrix_.rows()) + " x " +
@@ -141,10 +134,10 @@ Loop Jacobi<Real>::append_to(Sequence& steps, const Array<const Real>& b, const 
   check_vectors(matrix_.rows(), b, x);
   const Context& context = matrix_.context();
   const Scalar<double> plain(context), enlarged(context), shrunk(context);
-  const auto b_norm = named_scalar<double>(context, "b_norm");
-  const auto tolerance = named_scalar<double>(context, "tolerance");
-  const auto divergence_limit = named_scalar<double>(context, "divergence_limit");
-  const auto moving = named_scalar<bool>(context, "moving");
+  const Scalar<double> b_norm(context, {}, "b_norm");
+  const Scalar<double> tolerance(context, {}, "tolerance");
+  const Scalar<double> divergence_limit(context, {}, "divergence_limit");
+  const Scalar<bool> moving(context, {}, "moving");
 
   const auto sweep = [&](Sequence& sequence, std::string_view name) {
     for_each_row_product(sequence, name, matrix_, x, Sweep<Real>{options_.weight}, b, diagonal_, x, next_, b_norm,

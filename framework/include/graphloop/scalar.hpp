@@ -25,6 +25,11 @@ class Scalar {
     buffer_->upload(&value, 1);
   }
 
+  /// The same, with a name for messages and printed plans.
+  Scalar(const Context& context, value_type value, std::string name) : Scalar(context, value) {
+    set_name(std::move(name));
+  }
+
   /// A writable Scalar converts to a read-only one.
   template <class Writable>
     requires std::is_same_v<const Writable, T> && (!std::is_const_v<Writable>)
