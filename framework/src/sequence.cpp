@@ -48,6 +48,13 @@ void check_options(const std::string& loop, const LoopOptions& options) {
   if (options.check_every < 1) {
     refuse(loop, "has check_every = " + std::to_string(options.check_every) + ". It must be at least 1.");
   }
+  if (options.batch < 1 || options.batch > max_batch) {
+    refuse(loop,
+           "has batch = " + std::to_string(options.batch) + ". Choose from 1 to " + std::to_string(max_batch) + ".");
+  }
+  if (options.batch > 1 && options.check_every > 1) {
+    refuse(loop, "sets both batch and check_every. Its condition is tested after each batch, so set only that.");
+  }
   if (options.unroll < 0 || options.unroll > max_unroll) {
     refuse(loop, "has unroll = " + std::to_string(options.unroll) + ". Choose from 1 to " + std::to_string(max_unroll) +
                      ", or 0 to leave it to graphloop.");
@@ -119,6 +126,7 @@ Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& s
                                      .stop = stop ? predicate_of(description, stop->terms_, loop) : Predicate{},
                                      .tests_before = tests_before,
                                      .check_every = options.check_every,
+                                     .batch = options.batch,
                                      .unroll = options.unroll,
                                      .cancellable = options.cancellable.value_or(outermost),
                                      .propagates = options.propagate_non_finite,

@@ -40,6 +40,22 @@ TEST_P(Loops, CountEqualsTheStepsOwnAndNeverPassesTheCap) {
   }
 }
 
+TEST_P(Loops, BatchCountsSeveralIterationsForEachRunOfTheBody) {
+  for (const int batch : {5, max_batch}) {
+    for (const Index count : {Index{0}, Index{1}, Index{batch}, Index{3} * batch + 2, Index{700} * batch - 1}) {
+      for (const Count& cap : {Count(count), Count(scalar(count))}) {
+        SCOPED_TRACE(::testing::Message() << "batch " << batch << ", count " << count);
+        const auto runs = scalar(0);
+        const Report report = run([&](Sequence& steps) {
+          steps.repeat("loop", cap, {.batch = batch}, [&](Sequence& body) { increment(body, runs); });
+        });
+        EXPECT_TRUE(ended(report, StopReason::completed, count));
+        EXPECT_EQ(runs.to_host(), (count + batch - 1) / batch);
+      }
+    }
+  }
+}
+
 TEST_P(Loops, LongRepeatRunsItsExactCount) {
   for (const int unroll : {0, 7, 1024}) {
     const auto counter = scalar(0);

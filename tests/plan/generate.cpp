@@ -153,6 +153,7 @@ class Generator {
       loop.test = test(reach);
       loop.check_every = one_of<int>({1, 1, 1, 1, 2, 3, 4, 131});
     }
+    if (loop.check_every == 1) loop.batch = one_of<int>({1, 1, 1, 1, 1, 2, 3, 200});
     ++inner.depth;
     inner.in_loop = inner.can_break = true;
     loop.blocks = {block(inner)};

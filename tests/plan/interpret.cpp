@@ -87,7 +87,9 @@ class Interpreter {
       if (at_cap) return loop.kind == Kind::repeat ? StopReason::completed : StopReason::iteration_limit;
       if (const auto reason = run(loop.blocks[0], running))
         return running.inner_was_non_finite ? StopReason::non_finite : *reason;
-      ++running.iteration;
+      running.iteration += loop.batch;
+      if (loop.batch > 1)
+        running.iteration = std::min(running.iteration, static_cast<Index>(value(loop.source, outer)));
     }
   }
 

@@ -85,6 +85,7 @@ struct Statement {
   StopReason reason{};
   int unroll = 0;
   int check_every = 1;
+  int batch = 1;
   bool propagates = true;
   bool has_otherwise =
       false;  ///< The last block of a branch runs if no other does. Case i of a select has the value i.

@@ -68,7 +68,10 @@ void Translation::describe(Sequence& steps, const Block& block) {
 void Translation::describe_loop(Sequence& steps, const Statement& loop) {
   const Count cap =
       loop.source.kind == Source::Kind::constant ? Count(loop.source.index) : Count(integers_.at(loop.source.index));
-  LoopOptions options{.check_every = loop.check_every, .unroll = loop.unroll, .propagate_non_finite = loop.propagates};
+  LoopOptions options{.check_every = loop.check_every,
+                      .batch = loop.batch,
+                      .unroll = loop.unroll,
+                      .propagate_non_finite = loop.propagates};
   if (loop.kind == Kind::repeat) {
     loops_.emplace(loop.first, steps.repeat("repeat", cap, options, body(loop.blocks[0])));
     return;

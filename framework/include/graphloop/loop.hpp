@@ -10,11 +10,16 @@
 
 namespace graphloop {
 
+inline constexpr int max_batch = 16384;
+
 struct LoopOptions {
   /// The cap, which a loop with a condition must have. `repeat` takes its count as an argument instead.
   std::optional<Count> max_iterations = std::nullopt;
   /// Tests the condition only after every this many iterations, and at the cap. The one option that moves a stop.
   int check_every = 1;
+  /// For a body that does this many iterations each time it runs, up to `max_batch`. Sequence::iteration() and the
+  /// report go up by it, but never past the cap: in its last run, the body must itself do only as many as are left.
+  int batch = 1;
   /// How many iterations one trip of the graph's loop holds, up to 1024; 0 chooses from the size of the body. It is
   /// rounded up until a trip's swaps cancel out. It changes speed only.
   int unroll = 0;

@@ -1,4 +1,5 @@
 // Lowers the tree's loops and branches to jumps and conditional nodes, as the schedule says.
+#include <cstdint>
 #include <span>
 #include <utility>
 
@@ -142,11 +143,12 @@ class Planner {
     const LoopSchedule& schedule = frame_->schedule;
     for (; count > 0; --count) {
       if (out_.may_be_skipping() && schedule.body.needs_running) return fence([&] { write_iterations(count); });
-      if (schedule.effects.read.contains(traits().counter)) advance();
+      const int batch = frame_->loop.batch;
+      if (schedule.effects.read.contains(traits().counter) || frame_->uncounted + batch > INT16_MAX) advance();
       const Permutation entry = out_.where();
       write(frame_->loop.body);
       if (schedule.restores_each_iteration) out_.restore(entry);
-      ++frame_->uncounted;
+      frame_->uncounted += batch;
     }
   }
 
@@ -189,6 +191,7 @@ class Planner {
     op.detail = static_cast<std::uint8_t>(loop.stop.empty() ? StopReason::completed : StopReason::iteration_limit);
     op.a = out_.read(loop.cap);
     if (conditional) op.flags |= flag::conditional;
+    if (iterated && loop.batch > 1) op.flags |= flag::limited;
     if (conditional && loop.check_every > 1) op.b = queue.constant(loop.check_every);
     if (iterated && frame_->schedule.body.interrupts) op.interrupt = queue.read(traits().interrupt);
     queue.push(op);

@@ -43,6 +43,11 @@ void append(Summary& whole, const Summary& part) {
   whole.interrupts |= part.interrupts;
 }
 
+/// How often the body of a loop with a fixed cap can run.
+Index most_runs(const tree::Loop& loop) {
+  return loop.cap.constant / loop.batch + (loop.cap.constant % loop.batch != 0);
+}
+
 /// How many iterations fill a trip of at most `max_launches`.
 int fitting_copies(const Summary& body, Index max_launches) {
   if (body.has_conditional || body.has_host_step) return 1;
@@ -51,7 +56,7 @@ int fitting_copies(const Summary& body, Index max_launches) {
 }
 
 void schedule_counted(const tree::Loop& loop, int order, LoopSchedule& schedule) {
-  const Index count = loop.cap.constant;
+  const Index count = most_runs(loop);
   const int copies =
       round_up(loop.unroll ? loop.unroll : fitting_copies(schedule.body, unguarded_trip_launches), order);
   if (count < Index{2} * copies) {
@@ -88,15 +93,15 @@ void schedule_tested(const tree::Loop& loop, bool outermost, int order, LoopSche
     copies = loop.stop.empty() ? unguarded_copies
                                : copies_for_period(loop.check_every, order, guarded_copies, unguarded_copies);
   }
-  if (fixed_cap) copies = static_cast<int>(std::clamp<Index>(loop.cap.constant, 1, copies));
+  if (fixed_cap) copies = static_cast<int>(std::clamp<Index>(most_runs(loop), 1, copies));
   copies = round_up(copies, order);
 
   int stride = loop.stop.empty() ? copies : std::gcd(copies, loop.check_every);
   // Between two tests, each break's IF node would have to hold all the iterations after it.
-  if (tests_always || (body.breaks && !guarded)) stride = 1;
+  if (tests_always || loop.batch > 1 || (body.breaks && !guarded)) stride = 1;
 
-  if (guarded && loop.unroll == 0 && fixed_cap && loop.cap.constant <= copies && !body.has_conditional) {
-    schedule.peeled = static_cast<int>(loop.cap.constant);
+  if (guarded && loop.unroll == 0 && fixed_cap && most_runs(loop) <= copies && !body.has_conditional) {
+    schedule.peeled = static_cast<int>(most_runs(loop));
   } else if (stride == 1) {
     if (guarded && loop.unroll == 0 && !outermost && copies > peeled_iterations) {
       schedule.peeled = std::min(peeled_iterations, fitting_copies(body, peeled_launches));

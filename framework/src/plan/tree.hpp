@@ -88,6 +88,7 @@ struct Loop {
   Predicate stop;  ///< Empty for `repeat`.
   bool tests_before;
   int check_every;
+  int batch;
   int unroll;
   bool cancellable;
   bool propagates;

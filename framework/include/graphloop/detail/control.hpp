@@ -43,7 +43,7 @@ enum class Opcode : std::uint8_t {
   enter,    ///< Resets a loop's variables.
   advance,  ///< Adds `amount` to a loop's counter.
   test,     ///< Advances, then ends the loop if that is due: at the cap a with the reason `detail`, or by the top
-            ///< result, which counts every b iterations.
+            ///< result, which counts every b iterations. With `limited`, the counter ends no higher than a.
   leave,    ///< If the top result is true, advances and ends the loop with the reason `detail`.
   tally,    ///< Reports a iterations of a loop that was written out in full.
   clear,    ///< Sets a to zero.

@@ -152,6 +152,7 @@ class Interpreter {
                       (!op.b || at_cap || count % slots_[op.b] == 0);
     if (!ends && !at_cap && !is_interrupted(op)) return;
 
+    if (at_cap && (op.flags & flag::limited)) slots_[op.counter] = slots_[op.a];
     auto reason = static_cast<StopReason>(op.detail);
     if (ends) reason = result.non_finite ? StopReason::non_finite : StopReason::converged;
     stop(op, reason);
