@@ -23,8 +23,14 @@ target_link_libraries(graphloop_framework PUBLIC CUDA::cudart_static libcudacxx:
 
 if(GRAPHLOOP_WITH_KOKKOS)
   include(${PROJECT_SOURCE_DIR}/cmake/Kokkos.cmake)
-  target_sources(graphloop_framework PRIVATE src/backend/parallel.cpp)
-  target_link_libraries(graphloop_framework PRIVATE Kokkos::kokkos)
+  # Only this file is compiled with Kokkos's options.
+  add_library(graphloop_parallel OBJECT src/backend/parallel.cpp)
+  graphloop_configure_target(graphloop_parallel)
+  target_include_directories(graphloop_parallel PRIVATE include src)
+  target_link_libraries(graphloop_parallel PRIVATE Kokkos::kokkos)
+  target_sources(graphloop_framework PRIVATE $<TARGET_OBJECTS:graphloop_parallel>)
+  target_link_libraries(graphloop_framework INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
 else()
   target_sources(graphloop_framework PRIVATE src/backend/no_parallel.cpp)
+  set_source_files_properties(src/backend/no_parallel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

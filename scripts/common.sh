@@ -8,7 +8,8 @@ command_packages=(g++ cmake ninja-build libtrilinos-kokkos-dev libcli11-dev nloh
                   zlib1g-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 bench_packages=(libbenchmark-dev)
-lint_packages=(clang-format-19 clang-tidy-19 git jq shellcheck)
+lint_packages=(clang-format-19 clang-tidy-22 git jq shellcheck)
+sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22)
 
 export PATH=$PATH:/usr/local/cuda/bin
 export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}

@@ -7,6 +7,14 @@ graphloop_add_tests(framework_tests
           steps/range_steps.cu steps/small_steps.cu steps/thrust_vector.cu steps/user_kernels.cu
   LIBRARIES graphloop::framework)
 
+# This file turns bounds checking on before it includes graphloop.
+set_source_files_properties(steps/small_steps.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# ThreadSanitizer has nothing to find in the other tests.
+if(GRAPHLOOP_SANITIZE STREQUAL "thread")
+  set_property(TARGET framework_tests PROPERTY SOURCES thread_test.cpp steps/small_steps.cu steps/user_kernels.cu)
+endif()
+
 # Parsing headers and optimising are most of the compile time, and the tests' own code need not be fast.
 set_target_properties(framework_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(group flow step)

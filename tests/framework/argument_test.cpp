@@ -103,6 +103,9 @@ TEST_P(Arguments, FrozenAddressIsRefusedForAScalarAndAllowedForAnArrayThatStaysP
 }
 
 TEST_P(Arguments, AddressLeftInAStructsPaddingIsNotTakenForAPointer) {
+#if !__has_builtin(__builtin_clear_padding)
+  GTEST_SKIP() << "this compiler cannot tell padding from data";
+#endif
   struct Empty {};
   struct Padded {
     Empty tag;

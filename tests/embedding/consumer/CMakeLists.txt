@@ -20,6 +20,13 @@ else()
   add_subdirectory(${PROJECT_BINARY_DIR}/_deps/graphloop-src _deps/graphloop-build)
 endif()
 
+# Only to save time: the solvers are all compiled alike, so the one that is called here stands for the rest.
+if(NOT WAY STREQUAL "package")
+  get_target_property(sources graphloop_solvers SOURCES)
+  list(FILTER sources EXCLUDE REGEX "\\.cu$")
+  set_property(TARGET graphloop_solvers PROPERTY SOURCES ${sources} src/jacobi.cu)
+endif()
+
 if(CUDA STREQUAL "after")
   enable_language(CUDA)
 endif()

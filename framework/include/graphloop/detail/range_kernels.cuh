@@ -111,7 +111,7 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
   /// once.
   template <class Visit>
   __device__ __forceinline__ static void visit_stack(Coordinate z, Coordinate y, Coordinate x, const Visit& visit) {
-    if constexpr (sizeof(Coordinate) == sizeof(int)) {
+    if constexpr (sizeof(Coordinate) == sizeof(int)) {  // NOLINT(bugprone-branch-clone): the constraints differ.
       asm volatile("" : "+r"(y), "+r"(x));
     } else {
       asm volatile("" : "+l"(y), "+l"(x));
