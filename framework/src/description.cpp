@@ -74,6 +74,14 @@ LoopId Description::add_loop(const std::string& name, bool outermost) {
   return tree_.loops.size() - 1;
 }
 
+LoopId Description::add_cycle(const std::string& name, LoopId outer) {
+  const LoopId id = add_loop(name, tree_.loops[outer].outermost);
+  tree_.loops[id].counter = tree_.loops[outer].counter;
+  tree_.loops[id].counts_for = outer;
+  tree_.loops[outer].has_cycle = true;
+  return id;
+}
+
 std::optional<StepId> Description::add_step(std::unique_ptr<Step> step) {
   const Inventory& inventory = std::as_const(*step).inventory();
   StepTraits traits{.name = step->name(), .kind = step->kind(), .takes_guard = inventory.takes_guard};

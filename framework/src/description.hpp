@@ -28,7 +28,8 @@ struct Scope {
   std::string path;  ///< The prefix of its steps' names.
   std::optional<LoopId> loop;
   bool can_break = false;
-  const Scope* inner = nullptr;  ///< Set while the body of one of its loops or branches is being described.
+  const tree::Loop* owner = nullptr;  ///< Set if this is a loop's own body, and not a branch within it.
+  const Scope* inner = nullptr;       ///< Set while the body of one of its loops or branches is being described.
 };
 
 class Description {
@@ -53,6 +54,7 @@ class Description {
   /// A word of control state with two homes, which the program will place.
   BufferId add_variable(std::string name, ValueType type);
   LoopId add_loop(const std::string& name, bool outermost);
+  LoopId add_cycle(const std::string& name, LoopId outer);
   /// Returns nothing for a step that has nothing to do.
   std::optional<StepId> add_step(std::unique_ptr<Step> step);
   void mark_swapped(BufferId first, BufferId second, const std::string& name);

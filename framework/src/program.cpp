@@ -84,7 +84,8 @@ class Program::Implementation {
     if (latest == 0) return {};
     const auto loop = static_cast<LoopId>(latest - 1);
     const LoopMail& mail = image_.loop_mail()[loop];
-    Progress result{description_.tree().loops[loop].name, peek(mail.iterations), peek(mail.cap)};
+    const std::vector<LoopTraits>& loops = description_.tree().loops;
+    Progress result{loops[loops[loop].counts_for.value_or(loop)].name, peek(mail.iterations), peek(mail.cap)};
     if (image_.plan().publishes_value[loop]) result.value = real_of(peek(mail.value));
     return result;
   }
@@ -135,6 +136,7 @@ class Program::Implementation {
     bool failed = false;
     for (LoopId id = 0; id < reported_.size(); ++id) {
       const LoopTraits& traits = description_.tree().loops[id];
+      if (traits.counts_for) continue;
       const LoopRecord now = image_.loop_mail()[id].record;
       const LoopRecord before = std::exchange(reported_[id], now);
       LoopReport& loop = report.loops.emplace_back(LoopReport{traits.name, traits.outermost});

@@ -30,9 +30,9 @@ Predicate predicate_of(Description& description, const std::vector<Term>& terms,
 }
 
 tree::Block describe_inner(Scope& outer, const std::string& name, std::optional<LoopId> loop, bool can_break,
-                           const Sequence::Body& body) {
+                           const Sequence::Body& body, const tree::Loop* owner = nullptr) {
   tree::Block block;
-  Scope inner{outer.description, block, name + "/", loop, can_break};
+  Scope inner{outer.description, block, name + "/", loop, can_break, owner};
   const auto release = [](Scope* scope) { scope->inner = nullptr; };
   const std::unique_ptr<Scope, decltype(release)> hold(&outer, release);
   outer.inner = &inner;
@@ -58,6 +58,18 @@ void check_options(const std::string& loop, const LoopOptions& options) {
   if (options.unroll < 0 || options.unroll > max_unroll) {
     refuse(loop, "has unroll = " + std::to_string(options.unroll) + ". Choose from 1 to " + std::to_string(max_unroll) +
                      ", or 0 to leave it to graphloop.");
+  }
+}
+
+/// Together these make every pass of the enclosing loop either advance its count or end it.
+void check_cycle(const std::string& cycle, const LoopOptions& options, const Scope& scope) {
+  const std::vector<LoopTraits>& loops = scope.description.tree().loops;
+  if (!scope.owner || loops[scope.owner->id].has_cycle || loops[scope.owner->id].counts_for) {
+    refuse(cycle, "is a cycle, so it must be the only one directly in the body of an ordinary loop. Use loop_until.");
+  }
+  if (options.max_iterations) refuse(cycle, "is a cycle, which has its loop's cap. Leave max_iterations unset.");
+  if (options.check_every > 1 || scope.owner->check_every > 1 || scope.owner->batch > 1) {
+    refuse(cycle, "is a cycle, so it can start at any count. Leave check_every unset, and the batch of its loop.");
   }
 }
 
@@ -110,27 +122,31 @@ void Sequence::add_record(const History& history, const Value& value) {
 }
 
 Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& stop, bool tests_before,
-                        const LoopOptions& options, const Body& body) {
+                        const LoopOptions& options, const Body& body, bool is_cycle) {
   const std::string loop = step_name(name);
   check_options(loop, options);
-  if (!options.max_iterations) refuse(loop, "has a condition but no cap, so it might never end. Set max_iterations.");
+  if (is_cycle) check_cycle(loop, options, scope_);
+  if (!is_cycle && !options.max_iterations) {
+    refuse(loop, "has a condition but no cap, so it might never end. Set max_iterations.");
+  }
   Description& description = scope_.description;
-  const Operand cap = operand_of(description, options.max_iterations->value_, loop);
+  const Operand cap = is_cycle ? scope_.owner->cap : operand_of(description, options.max_iterations->value_, loop);
   if (cap.constant < 0)
     refuse(loop, "is to run " + std::to_string(cap.constant) + " times. A count cannot be negative.");
 
   const bool outermost = !scope_.loop;
-  const LoopId id = description.add_loop(loop, outermost);
-  scope_.block.push_back({tree::Loop{.id = id,
-                                     .cap = cap,
-                                     .stop = stop ? predicate_of(description, stop->terms_, loop) : Predicate{},
-                                     .tests_before = tests_before,
-                                     .check_every = options.check_every,
-                                     .batch = options.batch,
-                                     .unroll = options.unroll,
-                                     .cancellable = options.cancellable.value_or(outermost),
-                                     .propagates = options.propagate_non_finite,
-                                     .body = describe_inner(scope_, loop, id, true, body)}});
+  const LoopId id = is_cycle ? description.add_cycle(loop, scope_.owner->id) : description.add_loop(loop, outermost);
+  tree::Loop node{.id = id,
+                  .cap = cap,
+                  .stop = stop ? predicate_of(description, stop->terms_, loop) : Predicate{},
+                  .tests_before = tests_before,
+                  .check_every = options.check_every,
+                  .batch = options.batch,
+                  .unroll = options.unroll,
+                  .cancellable = options.cancellable.value_or(is_cycle ? scope_.owner->cancellable : outermost),
+                  .propagates = options.propagate_non_finite};
+  node.body = describe_inner(scope_, loop, id, true, body, &node);
+  scope_.block.push_back({std::move(node)});
   const LoopTraits& traits = description.tree().loops[id];
   return {Access::make<Scalar<const Index>>(description.buffers()[traits.counter]),
           Access::make<Scalar<const StopReason>>(description.buffers()[traits.reason])};
@@ -155,12 +171,20 @@ Loop Sequence::loop_while(std::string_view name, const Condition& condition, con
   return add_loop(name, !condition, true, options, body);
 }
 
+void Sequence::cycle_until(std::string_view name, const Condition& condition, const LoopOptions& options,
+                           const Body& body) {
+  add_loop(name, condition, false, options, body, true);
+}
+
 void Sequence::break_if(const Condition& condition, StopReason reason) {
   const std::string name = step_name("break_if");
   if (!scope_.loop) refuse(name, "is not inside a loop. To skip steps, put them in a `when`.");
   if (!scope_.can_break) {
     refuse(name,
            "would leave a loop from inside one branch of `concurrently`. Write a Scalar there, and break afterwards.");
+  }
+  if (reason == StopReason::completed && scope_.description.tree().loops[*scope_.loop].counts_for) {
+    refuse(name, "would end a cycle as `completed`. Give another reason, or put this in the cycle's condition.");
   }
   scope_.block.push_back({tree::Break{predicate_of(scope_.description, condition.terms_, name), reason}});
 }

@@ -173,6 +173,11 @@ class Sequence {
   /// The same with the opposite condition, which is also tested before the first iteration.
   Loop loop_while(std::string_view name, const Condition& condition, const LoopOptions& options, const Body& body);
 
+  /// The inner loop of a restarted method: a `loop_until` whose iterations the enclosing loop counts, caps and reports
+  /// in place of its own. It goes directly in that loop's body, once. A `break_if` inside it also ends the enclosing
+  /// loop, after the rest of that loop's body. Leave `max_iterations` unset.
+  void cycle_until(std::string_view name, const Condition& condition, const LoopOptions& options, const Body& body);
+
   /// Leaves the innermost loop at once if `condition` holds, or as `non_finite` if a compared value is NaN. The
   /// iteration that is cut short is not counted.
   void break_if(const Condition& condition, StopReason reason);
@@ -210,7 +215,7 @@ class Sequence {
   void add_select(std::string_view name, const detail::Value& selector, const std::vector<Case>& cases,
                   const Body& otherwise);
   Loop add_loop(std::string_view name, const std::optional<Condition>& stop, bool tests_before,
-                const LoopOptions& options, const Body& body);
+                const LoopOptions& options, const Body& body, bool is_cycle = false);
 
   template <class Implementation, class... Arguments>
   void add_kernel(std::string name, Implementation implementation, const Arguments&... arguments);

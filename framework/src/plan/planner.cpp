@@ -50,6 +50,7 @@ class Planner {
     out_.evaluate(leave.condition);
     Op op = exit_op(Opcode::leave, queue);
     op.detail = static_cast<std::uint8_t>(leave.reason);
+    if (traits().counts_for) op.flags |= flag::ends_outer;
     if (frame_->schedule.body.interrupts) op.interrupt = queue.read(traits().interrupt);
     queue.push(op);
   }
@@ -106,9 +107,13 @@ class Planner {
     const Permutation entry = out_.where();
 
     ControlQueue& queue = out_.queue();
-    queue.push({.code = Opcode::enter,
-                .counter = queue.update(traits().counter),
-                .interrupt = schedule.body.interrupts ? queue.write(traits().interrupt) : SlotIndex{0}});
+    if (!traits().counts_for) {
+      queue.push({.code = Opcode::enter,
+                  .counter = queue.update(traits().counter),
+                  .interrupt = schedule.body.interrupts ? queue.write(traits().interrupt) : SlotIndex{0}});
+    } else if (schedule.body.interrupts) {
+      queue.push({.code = Opcode::clear, .a = queue.write(traits().interrupt)});
+    }
     if (schedule.counted) {
       write_iterations(schedule.peeled);
       if (schedule.stages.empty()) test(When::after_iteration);
@@ -148,7 +153,7 @@ class Planner {
       const Permutation entry = out_.where();
       write(frame_->loop.body);
       if (schedule.restores_each_iteration) out_.restore(entry);
-      frame_->uncounted += batch;
+      if (!traits().has_cycle) frame_->uncounted += batch;
     }
   }
 

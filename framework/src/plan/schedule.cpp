@@ -164,13 +164,13 @@ Summary Schedule::summarize(const tree::Loop& loop) {
 
   Index copies = schedule.peeled;
   for (const Stage& stage : schedule.stages) copies += stage.copies;
-  Summary summary{
-      .launches = copies * std::max<Index>(body.launches, 1) + 2 * std::ssize(schedule.stages),
-      .microseconds = static_cast<double>(copies) * body.microseconds,
-      .needs_running = schedule.peeled > 0 && body.needs_running,
-      .has_conditional = body.has_conditional || !schedule.stages.empty(),
-      .has_host_step = body.has_host_step,
-      .interrupts = body.interrupts || loop.cancellable || (loop.propagates && (!loop.stop.empty() || body.breaks))};
+  Summary summary{.launches = copies * std::max<Index>(body.launches, 1) + 2 * std::ssize(schedule.stages),
+                  .microseconds = static_cast<double>(copies) * body.microseconds,
+                  .needs_running = schedule.peeled > 0 && body.needs_running,
+                  .has_conditional = body.has_conditional || !schedule.stages.empty(),
+                  .has_host_step = body.has_host_step,
+                  .interrupts = body.interrupts || loop.cancellable || tree_.loops[loop.id].counts_for.has_value() ||
+                                (loop.propagates && (!loop.stop.empty() || body.breaks))};
   if (schedule.counted && !schedule.restores_each_iteration) summary.swaps = body.swaps.repeated(schedule.peeled);
   loops_.emplace(&loop, std::move(schedule));
   return summary;

@@ -126,6 +126,9 @@ struct LoopTraits {
   BufferId counter;
   BufferId reason;
   BufferId interrupt;
+  /// Set for a cycle: the loop around it, whose counter it advances and which is reported in its place.
+  std::optional<LoopId> counts_for = std::nullopt;
+  bool has_cycle = false;
 };
 
 struct Tree {

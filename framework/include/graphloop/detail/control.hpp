@@ -73,6 +73,9 @@ inline constexpr std::uint8_t conditional = 16;  ///< jump, test: there is a res
 inline constexpr std::uint8_t limited = 32;
 inline constexpr std::uint8_t publishes = 64;    ///< poll: this is an outermost loop.
 inline constexpr std::uint8_t propagates = 128;  ///< Ending as non-finite interrupts the enclosing loop.
+/// leave: whatever the reason, it interrupts the enclosing loop. No op that can end a loop has another use for this
+/// bit.
+inline constexpr std::uint8_t ends_outer = a_must_be_finite;
 }  // namespace flag
 
 /// Slot 0 always holds `halt`, so in the fields of an Op it can stand for "none".

@@ -175,8 +175,8 @@ class Interpreter {
     if (is_interrupted(op)) reason = static_cast<StopReason>(slots_[op.interrupt]);
     halt_ = op.number;
     if (op.reason) slots_[op.reason] = to_word(reason);
-    const bool spreads =
-        reason == StopReason::cancelled || (reason == StopReason::non_finite && (op.flags & flag::propagates));
+    const bool spreads = (op.flags & flag::ends_outer) || reason == StopReason::cancelled ||
+                         (reason == StopReason::non_finite && (op.flags & flag::propagates));
     if (spreads && op.outer_interrupt) slots_[op.outer_interrupt] = to_word(reason);
     report(op, slots_[op.counter], reason);
   }
