@@ -1,0 +1,80 @@
+// What CG, BiCGSTAB and GMRES have in common: their options, and how they are run.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <graphloop/program.hpp>
+#include <graphloop/solvers/preconditioner.hpp>
+
+namespace graphloop {
+
+struct KrylovOptions {
+  /// The solve has converged once |b - Ax| <= max(relative_tolerance * |b|, absolute_tolerance), in the 2-norm.
+  double relative_tolerance = 1e-8;
+  double absolute_tolerance = 0;
+  Index max_iterations = 100'000;
+  /// The solve has diverged once |b - Ax| is this many times the larger of |b| and its first value.
+  double divergence_factor = 1e10;
+  /// Receives the relative residual of the guess, and then the method's estimate of it after each iteration.
+  std::optional<History> history = std::nullopt;
+};
+
+namespace detail {
+template <Precision Real>
+class KrylovMethod;
+}
+
+/// Any of Cg, Bicgstab and Gmres: each converts to it and loses nothing, so a program can choose one as it runs.
+///
+/// A method iterates until its own estimate of the residual meets the tolerance. It then computes b - Ax, and starts
+/// again from that if it disagrees. The loop has the method's name, counts the updates that x holds, and ends as:
+///
+///     converged   b - Ax meets the tolerance
+///     iteration_limit, cancelled
+///     stagnated   starting again no longer lowers b - Ax
+///     breakdown   the method or the preconditioner does not suit the matrix
+///     diverged    see KrylovOptions::divergence_factor
+///     non_finite  a value is NaN or infinite
+///
+/// If b is zero, so is x, whatever the guess. A solver owns its workspace, which its copies share, so it does one solve
+/// at a time. A program that it was appended to does not need it any more.
+template <Precision Real>
+class KrylovSolver {
+ public:
+  /// Appends a solve that starts from the guess in `x`. Each time it runs, it reads the matrix and `b` afresh.
+  Loop append_to(Sequence& steps, const Array<const Real>& b, const Array<Real>& x) const;
+
+  /// Builds and runs a program of one solve.
+  Report solve(const Array<const Real>& b, const Array<Real>& x, const Monitor& monitor = {}) const;
+
+  /// |b - Ax| / |b| when the latest solve ended; zero if b is.
+  Scalar<const double> relative_residual() const { return relative_residual_; }
+
+  /// After a solve that ended as `breakdown`, a sentence or two on the cause, and on a method that would suit.
+  std::string explain_breakdown() const;
+
+ protected:
+  /// Throws UsageError if an option is out of range, or the preconditioner was made for another size.
+  KrylovSolver(LinearOperator<Real> a, Preconditioner<Real> preconditioner, KrylovOptions options);
+
+  /// Makes the method's workspace, which comes after the checks.
+  template <class Method, class... Arguments>
+  void use(const Arguments&... arguments) {
+    method_ = std::make_shared<const Method>(a_, preconditioner_, arguments...);
+  }
+
+ private:
+  LinearOperator<Real> a_;
+  Preconditioner<Real> preconditioner_;
+  KrylovOptions options_;
+  Array<Real> residual_;
+  Scalar<double> relative_residual_;
+  std::shared_ptr<const detail::KrylovMethod<Real>> method_;
+};
+
+extern template class KrylovSolver<float>;
+extern template class KrylovSolver<double>;
+
+}  // namespace graphloop

@@ -1,0 +1,70 @@
+// The A of Ax = b: a sparse matrix, or steps of your own that multiply by one.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include <graphloop/kernels/csr_matrix.hpp>
+#include <graphloop/sequence.hpp>
+
+namespace graphloop {
+
+/// Appends steps that write every element of `output` from `input`, and that read nothing from `output` first. A solver
+/// calls it a few times while a program is built, with different arrays, and never while the program runs.
+template <Precision Real>
+using ApplySteps = std::function<void(Sequence& steps, const Array<const Real>& input, const Array<Real>& output)>;
+
+/// The same, and reduces the sum of `input(i) * output(i)` over this process's rows into `dot`.
+template <Precision Real>
+using ApplyAndDotSteps = std::function<void(Sequence& steps, const Array<const Real>& input, const Array<Real>& output,
+                                            const Scalar<double>& dot)>;
+
+/// Appends steps that replace each element of `sums` by its total over all processes, with the same bits in each. With
+/// MPI that is a `host` step that calls MPI_Allreduce in place.
+using CombineSteps = std::function<void(Sequence& steps, const Array<double>& sums)>;
+
+template <Precision Real>
+struct OperatorOptions {
+  /// Saves CG a pass over two vectors in every iteration.
+  ApplyAndDotSteps<Real> apply_and_dot = nullptr;
+  /// For the Jacobi and Chebyshev preconditioners. Each solve reads it afresh.
+  std::optional<Array<const Real>> diagonal = std::nullopt;
+  /// For rows that are spread over several processes. Every reduction goes through it, so all of them take the same
+  /// decisions, unless only some are cancelled. A process may have no rows.
+  CombineSteps combine = nullptr;
+};
+
+/// A square linear operator on 1-D Arrays. A handle, like Array.
+template <Precision Real>
+class LinearOperator {
+ public:
+  /// Throws UsageError unless the matrix is square.
+  LinearOperator(CsrMatrix<Real> matrix);
+
+  /// An operator with no matrix. `rows` counts those of this process. The true residual is only as accurate as `apply`.
+  LinearOperator(Context context, Index rows, ApplySteps<Real> apply, OperatorOptions<Real> options = {});
+
+  Index rows() const { return rows_; }
+  const Context& context() const { return context_; }
+  /// Empty for an operator that was made from steps.
+  const std::optional<CsrMatrix<Real>>& matrix() const { return matrix_; }
+  const OperatorOptions<Real>& options() const { return options_; }
+
+  /// Appends `output = A * input`. Throws UsageError unless both have rows() elements.
+  void apply(Sequence& steps, const Array<const Real>& input, const Array<Real>& output) const;
+  /// The same, and this process's share of `dot = input . output`.
+  void apply_and_dot(Sequence& steps, const Array<const Real>& input, const Array<Real>& output,
+                     const Scalar<double>& dot) const;
+
+ private:
+  Context context_;
+  Index rows_;
+  std::optional<CsrMatrix<Real>> matrix_;
+  ApplySteps<Real> apply_;
+  OperatorOptions<Real> options_;
+};
+
+extern template class LinearOperator<float>;
+extern template class LinearOperator<double>;
+
+}  // namespace graphloop

@@ -1,0 +1,83 @@
+// An approximate inverse of A, which makes a Krylov method converge in fewer iterations.
+#pragma once
+
+#include <optional>
+
+#include <graphloop/solvers/operator.hpp>
+
+namespace graphloop {
+
+template <Precision Real>
+struct PreconditionerOptions {
+  /// Steps that run once at the start of every solve, to follow a matrix whose values have changed.
+  Sequence::Body set_up = nullptr;
+  /// Saves CG a pass over two vectors in every iteration.
+  ApplyAndDotSteps<Real> apply_and_dot = nullptr;
+};
+
+struct ChebyshevOptions {
+  /// The polynomial's degree, from 1 to 64: the products with A in each application.
+  int degree = 4;
+  /// How many Lanczos steps, from 1 to 64, estimate the bounds of the spectrum at the start of every solve.
+  int estimation_steps = 12;
+};
+
+namespace detail {
+
+/// What a solver may know of a bundled preconditioner.
+template <Precision Real>
+struct PreconditionerTraits {
+  std::optional<Index> rows = std::nullopt;
+  /// Set if applying it is dividing by this, which a solver can do inside its own kernels.
+  std::optional<Array<const Real>> divisors = std::nullopt;
+  /// After the set-up steps, how many zeros it would divide by.
+  std::optional<Scalar<const double>> zero_divisors = std::nullopt;
+};
+
+}  // namespace detail
+
+/// It must be linear and the same throughout a solve; for CG, also symmetric and positive definite. A handle, like
+/// Array: copies share any workspace, so they serve one solve at a time.
+template <Precision Real>
+class Preconditioner {
+ public:
+  static Preconditioner none() { return Preconditioner(nullptr, {}, {}); }
+
+  /// Divides by the diagonal. Throws UsageError if the operator has neither a matrix nor a diagonal.
+  static Preconditioner jacobi(const LinearOperator<Real>& a);
+
+  /// A polynomial in A, which is first scaled by its diagonal if it has one. It suits a matrix whose eigenvalues are
+  /// then real and positive, and takes no reduction, so it pays most where reductions are dear.
+  static Preconditioner chebyshev(const LinearOperator<Real>& a, const ChebyshevOptions& options = {});
+
+  /// Steps of your own, which write an approximate solution of `A * output = input`.
+  explicit Preconditioner(ApplySteps<Real> apply, PreconditionerOptions<Real> options = {});
+
+  /// Whether this is none().
+  bool is_identity() const { return !apply_; }
+
+  /// Appends the steps that must run before those of apply().
+  void set_up(Sequence& steps) const;
+  void apply(Sequence& steps, const Array<const Real>& input, const Array<Real>& output) const;
+  /// The same, and this process's share of `dot = input . output`.
+  void apply_and_dot(Sequence& steps, const Array<const Real>& input, const Array<Real>& output,
+                     const Scalar<double>& dot) const;
+
+  /// For the bundled solvers.
+  friend const detail::PreconditionerTraits<Real>& traits_of(const Preconditioner& preconditioner) {
+    return preconditioner.traits_;
+  }
+
+ private:
+  Preconditioner(ApplySteps<Real> apply, PreconditionerOptions<Real> options,
+                 detail::PreconditionerTraits<Real> traits);
+
+  ApplySteps<Real> apply_;
+  PreconditionerOptions<Real> options_;
+  detail::PreconditionerTraits<Real> traits_;
+};
+
+extern template class Preconditioner<float>;
+extern template class Preconditioner<double>;
+
+}  // namespace graphloop
