@@ -78,13 +78,14 @@ int copies_for_period(int period, int order, int wanted, int most) {
   return round_up(std::max<Index>(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
 }
 
-void schedule_tested(const tree::Loop& loop, bool outermost, int order, LoopSchedule& schedule) {
+void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order, LoopSchedule& schedule) {
   const Summary& body = schedule.body;
+  const bool is_entered_once = traits.outermost && !traits.counts_for;
   const bool guarded = !body.needs_running;
   const bool tests_always = body.interrupts || schedule.effects.changes(loop.cap);
   const bool fixed_cap = !loop.cap.buffer;
   const int guarded_copies =
-      guarded ? fitting_copies(body, outermost ? guarded_trip_launches : inner_trip_launches) : 1;
+      guarded ? fitting_copies(body, is_entered_once ? guarded_trip_launches : inner_trip_launches) : 1;
   const int unguarded_copies =
       body.breaks || tests_always ? guarded_copies : fitting_copies(body, unguarded_trip_launches);
 
@@ -103,7 +104,7 @@ void schedule_tested(const tree::Loop& loop, bool outermost, int order, LoopSche
   if (guarded && loop.unroll == 0 && fixed_cap && most_runs(loop) <= copies && !body.has_conditional) {
     schedule.peeled = static_cast<int>(most_runs(loop));
   } else if (stride == 1) {
-    if (guarded && loop.unroll == 0 && !outermost && copies > peeled_iterations) {
+    if (guarded && loop.unroll == 0 && !traits.outermost && copies > peeled_iterations) {
       schedule.peeled = std::min(peeled_iterations, fitting_copies(body, peeled_launches));
     }
     schedule.stages = {{copies, 1}};
@@ -155,11 +156,10 @@ Summary Schedule::summarize(const tree::Loop& loop) {
   schedule.restores_each_iteration =
       order > max_swap_order || (order > 1 && order * body.launches > max_cycle_launches);
   if (schedule.restores_each_iteration) order = 1;
-  const bool outermost = tree_.loops[loop.id].outermost;
   if (schedule.counted) {
     schedule_counted(loop, order, schedule);
   } else {
-    schedule_tested(loop, outermost, order, schedule);
+    schedule_tested(loop, tree_.loops[loop.id], order, schedule);
   }
 
   Index copies = schedule.peeled;

@@ -21,12 +21,15 @@ constexpr int min_blocks_of() {
 template <class Body>
 inline constexpr int min_blocks = min_blocks_of<Body>();
 
+template <class T>
+__device__ __forceinline__ void reduce_in_warp([[maybe_unused]] T& local, [[maybe_unused]] Word*& result) {
+  if constexpr (Sink<T>) *result++ = combine_in_warp(combine_for<typename T::accumulator_type>, local.get().partial());
+}
+
 template <int Warps, class T>
-__device__ __forceinline__ void reduce_in_warp([[maybe_unused]] T& local, [[maybe_unused]] Word (*results)[Warps]) {
-  if constexpr (Sink<T>) {
-    const Word result = combine_in_warp(combine_for<typename T::accumulator_type>, local.get().partial());
-    if (threadIdx.x % warp_size == 0) results[local.sink().index][threadIdx.x / warp_size] = result;
-  }
+__device__ __forceinline__ void share_with_block([[maybe_unused]] const T& local, [[maybe_unused]] const Word*& result,
+                                                 [[maybe_unused]] Word (*results)[Warps]) {
+  if constexpr (Sink<T>) results[local.sink().index][threadIdx.x / warp_size] = *result++;
 }
 
 template <int Warps, class T>
@@ -50,7 +53,12 @@ __device__ __forceinline__ void run_body(const Prologue& prologue, const Body& b
   constexpr int sinks = (0 + ... + static_cast<int>(Sink<Locals>));
   if constexpr (sinks > 0) {
     __shared__ Word results[sinks][Body::block_threads / warp_size];
-    (reduce_in_warp(locals, results), ...);
+    // With no store between them, the shuffles of all the reductions overlap.
+    Word of_warp[sinks];
+    Word* written = of_warp;
+    const Word* read = of_warp;
+    (reduce_in_warp(locals, written), ...);
+    if (threadIdx.x % warp_size == 0) (share_with_block(locals, read, results), ...);
     __syncthreads();
     (write_partial(locals, results), ...);
   }
