@@ -54,6 +54,12 @@ void check_structure(const Shape<2>& shape, Indices offsets, Indices columns, In
   }
 }
 
+detail::RowSchedule checked_schedule(const Context& context, const Shape<2>& shape, Indices offsets, Indices columns,
+                                     Index values) {
+  check_structure(shape, offsets, columns, values);
+  return detail::RowSchedule::of(context, offsets);
+}
+
 template <class T>
 Array<const T> upload(const Context& context, std::span<const T> values, const char* name) {
   const Array<T> array(context, values.size(), values);
@@ -64,9 +70,10 @@ Array<const T> upload(const Context& context, std::span<const T> values, const c
 }  // namespace
 
 template <Precision Real>
-CsrMatrix<Real>::CsrMatrix(const Shape<2>& shape, Array<const std::int32_t> row_offsets,
+CsrMatrix<Real>::CsrMatrix(const Shape<2>& shape, detail::RowSchedule schedule, Array<const std::int32_t> row_offsets,
                            Array<const std::int32_t> column_indices, Array<const Real> values)
     : shape_(shape),
+      schedule_(std::move(schedule)),
       row_offsets_(std::move(row_offsets)),
       column_indices_(std::move(column_indices)),
       values_(std::move(values)) {}
@@ -74,10 +81,11 @@ CsrMatrix<Real>::CsrMatrix(const Shape<2>& shape, Array<const std::int32_t> row_
 template <Precision Real>
 CsrMatrix<Real>::CsrMatrix(const Context& context, const Shape<2>& shape, Indices row_offsets, Indices column_indices,
                            std::span<const Real> values)
-    : CsrMatrix(shape, upload(context, row_offsets, "row_offsets"), upload(context, column_indices, "column_indices"),
-                upload(context, values, "values")) {
-  check_structure(shape, row_offsets, column_indices, entries());
-}
+    : shape_(shape),
+      schedule_(checked_schedule(context, shape, row_offsets, column_indices, std::ssize(values))),
+      row_offsets_(upload(context, row_offsets, "row_offsets")),
+      column_indices_(upload(context, column_indices, "column_indices")),
+      values_(upload(context, values, "values")) {}
 
 template <Precision Real>
 CsrMatrix<Real> CsrMatrix<Real>::wrap(const Shape<2>& shape, Array<const std::int32_t> row_offsets,
@@ -85,8 +93,9 @@ CsrMatrix<Real> CsrMatrix<Real>::wrap(const Shape<2>& shape, Array<const std::in
   if (row_offsets.context() != values.context() || column_indices.context() != values.context()) {
     refuse(shape, "has arrays from more than one Context. Make all three from the same one.");
   }
-  check_structure(shape, row_offsets.to_host(), column_indices.to_host(), values.size());
-  return {shape, std::move(row_offsets), std::move(column_indices), std::move(values)};
+  detail::RowSchedule schedule =
+      checked_schedule(values.context(), shape, row_offsets.to_host(), column_indices.to_host(), values.size());
+  return {shape, std::move(schedule), std::move(row_offsets), std::move(column_indices), std::move(values)};
 }
 
 template class CsrMatrix<float>;

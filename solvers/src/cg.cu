@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -10,6 +11,9 @@
 namespace graphloop {
 namespace detail {
 namespace {
+
+// From here on, wide blocks fill a large GPU.
+constexpr Index rows_for_wide_blocks = 65536;
 
 template <class Real>
 class CgMethod : public KrylovMethod<Real> {
@@ -89,13 +93,119 @@ class PlainCg final : public CgMethod<Real> {
   Array<Real> product_ = this->vector("product");
 };
 
+/// The rows of FusedCg's state: z = M^-1 r, the direction p, and M^-1 A p.
+enum StateRow : std::uint8_t { z_row, p_row, q_row, state_rows };
+
+/// With these, the first kernel takes no step and makes z its direction. The residual's memory is
+/// cleared, to gather the correction.
+template <class Real>
+struct StartFusedCg {
+  GRAPHLOOP_FUNCTION void operator()(Index row, View<Real> residual, View<const Real> factors, View<Real, 2> state,
+                                     double& rho, double& curvature) const {
+    state(z_row, row) = residual(row) * factor_of(row, factors);
+    state(p_row, row) = state(q_row, row) = residual(row) = 0;
+    if (row == 0) rho = curvature = 0;
+  }
+};
+
+template <class Real>
+struct FusedCgIteration {
+  struct Advanced {
+    double step;  ///< What x gains.
+    Real z;
+    Real p;
+  };
+
+  GRAPHLOOP_FUNCTION static Advanced advance(Index row, double rho, double curvature, double z_q, double q_q,
+                                             View<const Real, 2> state) {
+    const double alpha = ratio(rho, curvature);
+    const double beta = fmax(ratio(rho + alpha * (alpha * q_q - 2 * z_q), rho), 0.0);
+    const double p = state(p_row, row);
+    const auto z = static_cast<Real>(state(z_row, row) - alpha * state(q_row, row));
+    return {alpha * p, z, static_cast<Real>(z + beta * p)};
+  }
+
+  GRAPHLOOP_FUNCTION Real element(Index column, double rho, double curvature, double z_q, double q_q,
+                                  View<const Real, 2> from, Units, View<const Real>, View<Real, 2>, View<Real>,
+                                  Sum<double>&, Sum<double>&, Sum<double>&, Sum<double>&, Norm<double>&) const {
+    return advance(column, rho, curvature, z_q, q_q, from).p;
+  }
+
+  GRAPHLOOP_FUNCTION void finish(Index row, double product, double rho, double curvature, double z_q, double q_q,
+                                 View<const Real, 2> from, Units units, View<const Real> factors, View<Real, 2> to,
+                                 View<Real> correction, Sum<double>& next_rho, Sum<double>& next_curvature,
+                                 Sum<double>& next_z_q, Sum<double>& next_q_q, Norm<double>& estimate) const {
+    const double gathered = correction(row);
+    const double factor = factor_of(row, factors);
+    const auto [step, z, p] = advance(row, rho, curvature, z_q, q_q, from);
+    const double residual = factors.empty() ? z : z / factor;
+    const auto q = static_cast<Real>(product * factor);
+    correction(row) = static_cast<Real>(gathered + step);
+    to(z_row, row) = z;
+    to(p_row, row) = p;
+    to(q_row, row) = q;
+    next_rho.add(residual * z);
+    next_curvature.add(product * p);
+    next_z_q.add(product * z);
+    next_q_q.add(product * q);
+    estimate.add(residual * units.to_relative);
+  }
+};
+
+/// One kernel an iteration, for a matrix and a diagonal preconditioner. Two more dots predict the next rho, so the new
+/// direction can be computed wherever the product reads it; the true rho then replaces the prediction. Beside the
+/// matrix, it reads and writes four vectors.
+template <class Real, int BlockThreads>
+class FusedCg final : public CgMethod<Real> {
+ public:
+  FusedCg(const LinearOperator<Real>& a, const Preconditioner<Real>& preconditioner, Array<const Real> factors)
+      : CgMethod<Real>(a, preconditioner),
+        factors_(std::move(factors)),
+        state_(a.context(), {int{state_rows}, a.rows()}) {
+    state_.set_name("state");
+  }
+
+  void append_cycle(Sequence& steps, const Cycle<Real>& cycle) const override {
+    const Scalar<double> rho = this->scalar("rho"), curvature = this->scalar("curvature");
+    const Scalar<double> z_q = this->scalar("z_q"), q_q = this->scalar("q_q");
+    const auto iterate = [&](Sequence& sequence, const Array<Real, 2>& from, const Array<Real, 2>& to) {
+      multiply_rows<BlockThreads>(sequence, "iterate", *this->a().matrix(), Array<const double>(steps.context(), 0),
+                                  FusedCgIteration<Real>{}, rho, curvature, z_q, q_q, from, cycle.units, factors_, to,
+                                  cycle.residual, sum_into(rho), sum_into(curvature), sum_into(z_q), sum_into(q_q),
+                                  norm_into(cycle.estimate));
+    };
+
+    steps.for_each("start", all(cycle.x), StartFusedCg<Real>{}, cycle.residual, factors_, state_.next(), out(rho),
+                   out(curvature));
+    iterate(steps, state_.next(), state_.current());
+    steps.cycle_until("cycle", cycle.is_over, {}, [&](Sequence& body) {
+      body.break_if(curvature <= 0 || rho <= 0, StopReason::breakdown);
+      iterate(body, state_.current(), state_.next());
+      body.swap(state_);
+      cycle.record(body);
+    });
+    add_correction<Real>(steps, cycle, cycle.residual, this->vector("factors", false));
+  }
+
+ private:
+  Array<const Real> factors_;
+  DoubleBuffer<Real, 2> state_;
+};
+
 }  // namespace
 }  // namespace detail
 
 template <Precision Real>
 Cg<Real>::Cg(LinearOperator<Real> a, Preconditioner<Real> preconditioner, KrylovOptions options)
-    : KrylovSolver<Real>(std::move(a), std::move(preconditioner), std::move(options)) {
-  this->template use<detail::PlainCg<Real>>();
+    : KrylovSolver<Real>(a, preconditioner, std::move(options)) {
+  const auto factors = detail::fusible_factors(a, preconditioner);
+  if (!factors) {
+    this->template use<detail::PlainCg<Real>>();
+  } else if (a.rows() < detail::rows_for_wide_blocks) {
+    this->template use<detail::FusedCg<Real, detail::narrow_block>>(*factors);
+  } else {
+    this->template use<detail::FusedCg<Real, detail::wide_block>>(*factors);
+  }
 }
 
 template class Cg<float>;

@@ -1,29 +1,24 @@
-// The device code of the Chebyshev preconditioner. D is A's diagonal, or the identity where `diagonal` is empty.
+// The device code of the Chebyshev preconditioner. D is A's diagonal, and `factors` its inverse.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
-#include <graphloop/sequence.hpp>
+#include "operator_steps.cuh"
 
 namespace graphloop::detail {
-
-template <class Real>
-GRAPHLOOP_FUNCTION double divisor_of(Index row, View<const Real> diagonal) {
-  return diagonal.empty() ? 1 : diagonal(row);
-}
 
 // Lanczos's recurrence for D^-1 A, in the inner product that |D| weights. A vector is stored before it is normalised.
 
 template <class Real>
 struct StartLanczos {
-  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> diagonal, View<Real> current,
+  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> factors, View<Real> current,
                                        View<Real> previous) const {
     // Noise has a share of every eigenvector.
     std::uint64_t bits = (static_cast<std::uint64_t>(row) + 1) * 0x9E3779B97F4A7C15U;
     bits = (bits ^ bits >> 31) * 0xBF58476D1CE4E5B9U;
     const double noise = static_cast<double>(bits >> 40) * 0x1p-23 - 1;
-    current(row) = static_cast<Real>(noise / sqrt(fabs(divisor_of(row, diagonal))));
+    current(row) = static_cast<Real>(noise * sqrt(fabs(static_cast<double>(factor_of(row, factors)))));
     previous(row) = 0;
     return noise * noise;
   }
@@ -35,20 +30,20 @@ template <class Real>
 struct AdvanceLanczos {
   int step;
 
-  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> diagonal, View<const Real> current,
+  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> factors, View<const Real> current,
                                        View<const Real> product, View<Real> previous, double squares, double curvature,
                                        View<double, 2> tridiagonal) const {
-    const double divisor = divisor_of(row, diagonal);
+    const double factor = factor_of(row, factors);
     // The sign makes a negative definite A, whose D^-1 A is positive, work as well.
-    const double alpha = (divisor < 0 ? -curvature : curvature) / squares;
+    const double alpha = (factor < 0 ? -curvature : curvature) / squares;
     if (row == 0) {
       tridiagonal(step, 0) = alpha;
       tridiagonal(step, 1) = squares;
     }
     const double back = step == 0 ? 0 : sqrt(squares / tridiagonal(step - 1, 1));
-    const double next = (product(row) / divisor - alpha * current(row)) / sqrt(squares) - back * previous(row);
+    const double next = (product(row) * factor - alpha * current(row)) / sqrt(squares) - back * previous(row);
     previous(row) = static_cast<Real>(next);
-    return fabs(divisor) * next * next;
+    return next * next / fabs(factor);
   }
 };
 
@@ -106,9 +101,9 @@ struct ChooseWeights {
 
 template <class Real>
 struct FirstChebyshevStep {
-  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> input, View<const Real> diagonal,
+  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> input, View<const Real> factors,
                                      View<const double, 2> weights, View<Real> result) const {
-    result(row) = static_cast<Real>(weights(0, 1) * (input(row) / divisor_of(row, diagonal)));
+    result(row) = static_cast<Real>(weights(0, 1) * (input(row) * factor_of(row, factors)));
   }
 };
 
@@ -117,11 +112,11 @@ template <class Real>
 struct ChebyshevStep {
   int step;
 
-  GRAPHLOOP_FUNCTION void operator()(Index row, double product, View<const Real> input, View<const Real> diagonal,
+  GRAPHLOOP_FUNCTION void operator()(Index row, double product, View<const Real> input, View<const Real> factors,
                                      View<const double, 2> weights, View<const Real> current, View<Real> other) const {
     const double here = current(row);
     const double momentum = step == 1 ? here : here - other(row);
-    const double correction = (input(row) - product) / divisor_of(row, diagonal);
+    const double correction = (input(row) - product) * factor_of(row, factors);
     other(row) = static_cast<Real>(here + weights(step, 0) * momentum + weights(step, 1) * correction);
   }
 };

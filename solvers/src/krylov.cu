@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "krylov_method.hpp"
@@ -51,6 +52,15 @@ struct TrueResidual {
     const double difference = (b(row) - product) * units.from_system;
     residual(row) = static_cast<Real>(difference);
     relative_residual.add(difference * units.to_relative);
+  }
+};
+
+template <class Real>
+struct AddCorrection {
+  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> correction, View<const Real> factors, Units units,
+                                     View<Real> x) const {
+    x(row) =
+        static_cast<Real>(x(row) + static_cast<double>(correction(row)) * factor_of(row, factors) * units.to_system);
   }
 };
 
@@ -107,6 +117,16 @@ KrylovOptions checked(KrylovOptions options, Index rows, const Preconditioner<Re
 }
 
 }  // namespace
+
+template <Precision Real>
+void add_correction(Sequence& steps, const Cycle<Real>& cycle, const Array<const Real>& correction,
+                    const Array<const Real>& factors) {
+  steps.for_each("correct", all(correction), AddCorrection<Real>{}, correction, factors, cycle.units, cycle.x);
+}
+
+template void add_correction(Sequence&, const Cycle<float>&, const Array<const float>&, const Array<const float>&);
+template void add_correction(Sequence&, const Cycle<double>&, const Array<const double>&, const Array<const double>&);
+
 }  // namespace detail
 
 template <Precision Real>
@@ -134,8 +154,10 @@ Loop KrylovSolver<Real>::append_to(Sequence& steps, const Array<const Real>& b, 
   const Scalar<bool> stalled(context, false, "stalled");
 
   const auto measure = [&](Sequence& sequence, std::string_view name) {
-    for_each_product(sequence, name, a_, x, residual_, TrueResidual<Real>{}, b, units, residual_,
-                     norm_into(relative_residual_));
+    // The products of floats are exact in double.
+    using Total = std::conditional_t<std::is_same_v<Real, double>, CompensatedTotal, PlainTotal>;
+    for_each_product<Total>(sequence, name, a_, x, residual_, TrueResidual<Real>{}, b, units, residual_,
+                            norm_into(relative_residual_));
     combine(sequence, hook, {}, {relative_residual_});
   };
 

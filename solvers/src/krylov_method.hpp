@@ -18,6 +18,15 @@ struct Units {
   double to_relative;
 };
 
+/// If one kernel can compute a vector, precondition it and multiply by it: the preconditioner's factors, or an empty
+/// array for none.
+template <Precision Real>
+std::optional<Array<const Real>> fusible_factors(const LinearOperator<Real>& a, const Preconditioner<Real>& inverse) {
+  const std::optional<CsrMatrix<Real>>& matrix = a.matrix();
+  if (a.rows() == 0 || !matrix || schedule_of(*matrix).pieces.size() > 0) return std::nullopt;
+  return inverse.is_identity() ? Array<const Real>(a.context(), 0) : traits_of(inverse).factors;
+}
+
 /// What a method is given for one cycle.
 template <Precision Real>
 struct Cycle {
@@ -37,6 +46,12 @@ struct Cycle {
     if (history) steps.record(*history, estimate);
   }
 };
+
+/// Appends x += factors * correction, from the method's units. `factors` may be empty. Gathering a cycle's updates
+/// apart from x rounds x only once.
+template <Precision Real>
+void add_correction(Sequence& steps, const Cycle<Real>& cycle, const Array<const Real>& correction,
+                    const Array<const Real>& factors);
 
 template <Precision Real>
 class KrylovMethod {

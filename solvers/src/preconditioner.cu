@@ -16,47 +16,40 @@ constexpr int max_chebyshev_steps = 64;
 
 /// With no matrix, `offsets` is empty and the diagonal is `values`.
 template <class Real>
-struct TakeDiagonal {
+struct InvertDiagonal {
   GRAPHLOOP_FUNCTION double operator()(Index row, View<const std::int32_t> offsets, View<const std::int32_t> columns,
-                                       View<const Real> values, View<Real> diagonal) const {
+                                       View<const Real> values, View<Real> factors) const {
     const Real entry = offsets.empty() ? values(row) : diagonal_entry(row, offsets, columns, values);
-    diagonal(row) = entry;
+    factors(row) = 1 / entry;
     return entry == 0 ? 1 : 0;
   }
 };
 
 template <class Real>
-struct Divide {
-  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> input, View<const Real> diagonal,
-                                     View<Real> output) const {
-    output(row) = input(row) / diagonal(row);
-  }
-};
-
-template <class Real>
-struct DivideAndDot {
-  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> input, View<const Real> diagonal,
+struct ScaleAndDot {
+  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> input, View<const Real> factors,
                                        View<Real> output) const {
-    const Real result = input(row) / diagonal(row);
+    const Real result = input(row) * factors(row);
     output(row) = result;
     return static_cast<double>(input(row)) * result;
   }
 };
 
-/// An operator's diagonal, which is empty if it has none, and the step that keeps it up to date.
+/// The inverse of an operator's diagonal, which is empty if it has none, and the step that keeps it up to date.
 template <class Real>
 struct Diagonal {
   explicit Diagonal(const LinearOperator<Real>& of)
       : a(of),
         exists(a.matrix() || a.options().diagonal),
-        entries(make_vector<Real>(a.context(), exists ? a.rows() : 0, "diagonal")),
+        factors(make_vector<Real>(a.context(), exists ? a.rows() : 0, "inverse_diagonal")),
         zeros(a.context(), 0, "zero_diagonals") {}
 
   void set_up(Sequence& steps) const {
     if (!exists) return;
     const auto take = [&](const Array<const std::int32_t>& offsets, const Array<const std::int32_t>& columns,
                           const Array<const Real>& values) {
-      steps.reduce("diagonal", all(entries), sum_into(zeros), TakeDiagonal<Real>{}, offsets, columns, values, entries);
+      steps.reduce("diagonal", all(factors), sum_into(zeros), InvertDiagonal<Real>{}, offsets, columns, values,
+                   factors);
     };
     if (const auto& matrix = a.matrix()) {
       take(matrix->row_offsets(), matrix->column_indices(), matrix->values());
@@ -69,7 +62,7 @@ struct Diagonal {
 
   LinearOperator<Real> a;
   bool exists;
-  Array<Real> entries;
+  Array<Real> factors;
   Scalar<double> zeros;
 };
 
@@ -92,14 +85,14 @@ class Chebyshev {
 
   void set_up(Sequence& steps) const {
     const Scalar<double> squares(a_.context()), curvature(a_.context());
-    const Array<const Real> diagonal = diagonal_.entries;
+    const Array<const Real> factors = diagonal_.factors;
     Array<Real> current = first_, previous = second_;
     diagonal_.set_up(steps);
-    steps.reduce("lanczos_start", all(current), sum_into(squares), StartLanczos<Real>{}, diagonal, current, previous);
+    steps.reduce("lanczos_start", all(current), sum_into(squares), StartLanczos<Real>{}, factors, current, previous);
     for (int step = 0; step < tridiagonal_.extent(0); ++step) {
       a_.apply_and_dot(steps, current, product_, curvature);
       combine(steps, a_.options().combine, {squares, curvature});
-      steps.reduce("lanczos", all(current), sum_into(squares), AdvanceLanczos<Real>{step}, diagonal, current, product_,
+      steps.reduce("lanczos", all(current), sum_into(squares), AdvanceLanczos<Real>{step}, factors, current, product_,
                    previous, squares, curvature, tridiagonal_);
       std::swap(current, previous);
     }
@@ -107,14 +100,14 @@ class Chebyshev {
   }
 
   void apply(Sequence& steps, const Array<const Real>& input, const Array<Real>& output) const {
-    const Array<const Real> diagonal = diagonal_.entries;
+    const Array<const Real> factors = diagonal_.factors;
     const auto degree = static_cast<int>(weights_.extent(0) - 1);
     // The iterates alternate between two arrays, and the last must land in the output.
     Array<Real> current = output, other = first_;
     if (degree % 2 != 0) std::swap(current, other);
-    steps.for_each("chebyshev", all(input), FirstChebyshevStep<Real>{}, input, diagonal, weights_, current);
+    steps.for_each("chebyshev", all(input), FirstChebyshevStep<Real>{}, input, factors, weights_, current);
     for (int step = 1; step <= degree; ++step) {
-      for_each_product(steps, "chebyshev", a_, current, product_, ChebyshevStep<Real>{step}, input, diagonal, weights_,
+      for_each_product(steps, "chebyshev", a_, current, product_, ChebyshevStep<Real>{step}, input, factors, weights_,
                        current, other);
       std::swap(current, other);
     }
@@ -155,18 +148,16 @@ Preconditioner<Real> Preconditioner<Real>::jacobi(const LinearOperator<Real>& a)
   if (!diagonal.exists) {
     throw UsageError("the Jacobi preconditioner needs the operator's diagonal. Set OperatorOptions::diagonal.");
   }
-  const Array<const Real> entries = diagonal.entries;
-  return {[entries](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
-            steps.for_each("divide", all(input), detail::Divide<Real>{}, input, entries, output);
+  const auto scale = [factors = Array<const Real>(diagonal.factors)](Sequence& steps, const Array<const Real>& input,
+                                                                     const Array<Real>& output,
+                                                                     const Scalar<double>& dot) {
+    steps.reduce("scale", all(input), sum_into(dot), detail::ScaleAndDot<Real>{}, input, factors, output);
+  };
+  return {[scale](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
+            scale(steps, input, output, Scalar<double>(steps.context()));
           },
-          {.set_up = [diagonal](Sequence& steps) { diagonal.set_up(steps); },
-           .apply_and_dot =
-               [entries](Sequence& steps, const Array<const Real>& input, const Array<Real>& output,
-                         const Scalar<double>& dot) {
-                 steps.reduce("divide", all(input), sum_into(dot), detail::DivideAndDot<Real>{}, input, entries,
-                              output);
-               }},
-          {.rows = a.rows(), .divisors = entries, .zero_divisors = diagonal.zeros}};
+          {.set_up = [diagonal](Sequence& steps) { diagonal.set_up(steps); }, .apply_and_dot = scale},
+          {.rows = a.rows(), .factors = diagonal.factors, .zero_divisors = diagonal.zeros}};
 }
 
 template <Precision Real>

@@ -11,12 +11,6 @@ namespace graphloop::testing {
 namespace {
 
 using JacobiTest = BackendTest;
-using Vector = std::vector<double>;
-
-void expect_outcome(const Solved& solved, StopReason reason, Index iterations) {
-  EXPECT_EQ(to_string(solved.stop_reason), to_string(reason));
-  EXPECT_EQ(solved.iterations, iterations);
-}
 
 TEST_P(JacobiTest, HoldsAsManyUpdatesAsItCounts) {
   const System system = chain_system(300);
@@ -96,6 +90,19 @@ TEST_P(JacobiTest, StagnatesWhereRoundingForbidsTheTolerance) {
     const Solved in_double = solve<double>(context(), system, {.relative_tolerance = 1e-20});
     EXPECT_EQ(in_double.stop_reason, StopReason::stagnated);
     EXPECT_LT(system.relative_residual(in_double.x), 1e-13);
+  }
+}
+
+TEST_P(JacobiTest, StagnatesWhereNoiseNeverSettles) {
+  // Where b is zero and x is near it, a row's noise comes from its neighbours and dwarfs its own terms.
+  System system = grid_system(12, 0.375);
+  Vector x(system.b.size());
+  for (std::size_t row = 0; row < x.size(); ++row) x[row] = row % 3 == 0 ? 0 : std::sin(static_cast<double>(row));
+  system.b = system.times(x);
+  for (const double weight : {1.0, 0.7}) {
+    const Solved solved = solve(context(), system, {.relative_tolerance = 0, .max_iterations = 5000, .weight = weight});
+    EXPECT_EQ(solved.stop_reason, StopReason::stagnated);
+    EXPECT_LT(system.relative_residual(solved.x), 1e-14);
   }
 }
 

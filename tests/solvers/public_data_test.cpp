@@ -12,6 +12,7 @@
 #include <graphloop/io/matrix.hpp>
 
 #include "checks.hpp"
+#include "krylov_solvers.hpp"
 #include "pictures.hpp"
 #include "support/backend_test.hpp"
 #include "systems.hpp"
@@ -71,6 +72,58 @@ TEST_P(PublicDataTest, JacobiTakesTheIterationsOfTheReference) {
     EXPECT_EQ(solved.iterations, std::stoll(row.at("jacobi_iterations")));
     EXPECT_NEAR(system.relative_residual(solved.x) / std::stod(row.at("jacobi_relres")), 1, 1e-3);
   }
+}
+
+TEST_P(PublicDataTest, KrylovMethodsSolveWhatTheReferenceSolves) {
+  const std::map<std::string, Recipe> recipes{{"cg", {Method::cg}},
+                                              {"pcg_jacobi", {Method::cg, Inverse::jacobi}},
+                                              {"bicgstab", {Method::bicgstab}},
+                                              {"bicgstab_jacobi", {Method::bicgstab, Inverse::jacobi}}};
+  for (const Row& row : table("matrices.tsv")) {
+    const System system = system_of(io::read_matrix(path("matrices/" + row.at("file"))));
+    // Rounding stops nos7 near 5e-8.
+    const double tolerance = row.at("file") == "nos7.mtx" ? 1e-7 : 1e-8;
+    for (const auto& [column, recipe] : recipes) {
+      if (row.at(column) == "no") continue;
+      SCOPED_TRACE(row.at("file") + " " + column);
+      const Solved solved = solve(context(), system, recipe, {.relative_tolerance = tolerance});
+      EXPECT_EQ(solved.stop_reason, StopReason::converged);
+      EXPECT_LE(system.relative_residual(solved.x), 1.01 * tolerance);
+      if (recipe.method == Method::cg && row.at("spd") == "yes") {
+        EXPECT_NEAR(static_cast<double>(solved.iterations) / std::stod(row.at(column)), 1, 0.15);
+      }
+    }
+  }
+}
+
+TEST_P(PublicDataTest, CgNeverClaimsMoreThanItReachesOnNos7) {
+  const System system = system_of(io::read_matrix(path("matrices/nos7.mtx")));
+  for (const Inverse inverse : {Inverse::none, Inverse::jacobi}) {
+    const Solved solved = solve(context(), system, {Method::cg, inverse});
+    const double residual = system.relative_residual(solved.x);
+    EXPECT_EQ(solved.stop_reason, residual <= 1e-8 ? StopReason::converged : StopReason::stagnated);
+    EXPECT_NEAR(solved.relative_residual / residual, 1, 0.01);
+    EXPECT_LT(residual, 1e-7);
+  }
+}
+
+TEST_P(PublicDataTest, UnsymmetricMatricesAreSolvedEvenWhereTheReferenceBreaksDown) {
+  for (const char* const name : {"add32", "jpwh_991", "orsirr_1"}) {
+    const System system = system_of(io::read_matrix(path("matrices/") + name + ".mtx"));
+    for (const Method method : {Method::bicgstab, Method::gmres}) {
+      const Solved solved = solve(context(), system, {method, Inverse::jacobi});
+      EXPECT_EQ(solved.stop_reason, StopReason::converged) << name;
+      EXPECT_LE(system.relative_residual(solved.x), 1e-8) << name;
+    }
+  }
+}
+
+TEST_P(PublicDataTest, GmresSolvesWest0479OnlyWithALongCycle) {
+  const System system = system_of(io::read_matrix(path("matrices/west0479.mtx")));
+  EXPECT_EQ(solve(context(), system, {Method::gmres}).stop_reason, StopReason::stagnated);
+  const Solved solved = solve(context(), system, {Method::gmres}, {.restart = 479});
+  EXPECT_EQ(solved.stop_reason, StopReason::converged);
+  EXPECT_LE(system.relative_residual(solved.x), 1e-8);
 }
 
 TEST_P(PublicDataTest, DiffusionGivesTheImageOfTheReference) {

@@ -1,14 +1,19 @@
 // Linear systems on the host, with a plain Jacobi loop to hold the solver against.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <random>
 #include <vector>
 
+#include <gtest/gtest.h>
+
 #include <graphloop/solvers/jacobi.hpp>
 
 namespace graphloop::testing {
+
+using Vector = std::vector<double>;
 
 struct System {
   std::vector<std::int32_t> offsets{0};
@@ -30,10 +35,23 @@ struct System {
     return {context, {b.size(), b.size()}, offsets, columns, std::vector<Real>(values.begin(), values.end())};
   }
 
-  /// b - Ax.
-  std::vector<double> residual(const std::vector<double>& x) const {
-    std::vector<double> result = b;
-    for_each_entry([&](std::size_t row, std::size_t column, double value) { result[row] -= value * x[column]; });
+  /// b - Ax, summed in extended precision.
+  Vector residual(const Vector& x) const {
+    std::vector<long double> result(b.begin(), b.end());
+    for_each_entry([&](std::size_t row, std::size_t column, long double value) { result[row] -= value * x[column]; });
+    return {result.begin(), result.end()};
+  }
+
+  Vector times(const Vector& x) const {
+    Vector result(b.size());
+    for_each_entry([&](std::size_t row, std::size_t column, double value) { result[row] += value * x[column]; });
+    return result;
+  }
+
+  Vector diagonal() const {
+    Vector result(b.size());
+    for_each_entry(
+        [&](std::size_t row, std::size_t column, double value) { result[row] += row == column ? value : 0; });
     return result;
   }
 
@@ -41,13 +59,11 @@ struct System {
 
   /// The iterate after that many updates of zero.
   std::vector<double> plain_jacobi(Index iterations, double weight = 1) const {
-    std::vector<double> diagonal(b.size());
-    for_each_entry(
-        [&](std::size_t row, std::size_t column, double value) { diagonal[row] += row == column ? value : 0; });
+    const Vector pivots = diagonal();
     std::vector<double> x(b.size());
     for (; iterations > 0; --iterations) {
       const std::vector<double> r = residual(x);
-      for (std::size_t row = 0; row < x.size(); ++row) x[row] += weight * r[row] / diagonal[row];
+      for (std::size_t row = 0; row < x.size(); ++row) x[row] += weight * r[row] / pivots[row];
     }
     return x;
   }
@@ -118,6 +134,41 @@ inline System chain_system(int rows) {
   return system;
 }
 
+/// Diffusion on a square grid with an uneven diagonal: positive definite, and symmetric unless there is a wind. Floats
+/// hold it exactly.
+inline System grid_system(int side, double wind = 0) {
+  System system;
+  for (int row = 0; row < side * side; ++row) {
+    if (row >= side) system.add(row - side, -1);
+    if (row % side > 0) system.add(row - 1, -1 - wind);
+    system.add(row, row % 7 == 0 ? 4 + row % 5 : 4);
+    if (row % side < side - 1) system.add(row + 1, -1 + wind);
+    if (row < side * (side - 1)) system.add(row + side, -1);
+    system.end_row(static_cast<float>(1 + std::sin(row + 1.0)));
+  }
+  return system;
+}
+
+/// Symmetric and diagonally dominant. Row k is joined to every `strides[k]`-th row, which makes it that much longer.
+inline System hub_system(int rows, const std::vector<int>& strides) {
+  const auto hubs = static_cast<int>(strides.size());
+  const auto is_joined = [&](int hub, int row) {
+    return hub < hubs && row >= hubs && row % strides[static_cast<std::size_t>(hub)] == 0;
+  };
+  System system;
+  for (int row = 0; row < rows; ++row) {
+    double diagonal = 1 + row % 3;
+    for (int other = 0; other < (row < hubs ? rows : hubs); ++other) {
+      if (!is_joined(std::min(row, other), std::max(row, other))) continue;
+      system.add(other, -0.25);
+      diagonal += 0.25;
+    }
+    system.add(row, diagonal);
+    system.end_row(1 + row % 4);
+  }
+  return system;
+}
+
 struct Solved {
   Index iterations;
   StopReason stop_reason;
@@ -132,16 +183,26 @@ Array<Real> upload(const Context& context, const std::vector<double>& values) {
   return {context, values.size(), std::vector<Real>(values.begin(), values.end())};
 }
 
+inline void expect_outcome(const Solved& solved, StopReason reason, Index iterations) {
+  EXPECT_EQ(to_string(solved.stop_reason), to_string(reason));
+  EXPECT_EQ(solved.iterations, iterations);
+}
+
 /// Solves from `guess`, or from zero if that is empty.
-template <class Real = double>
-Solved solve(const Context& context, const System& system, const JacobiOptions& options = {},
-             std::vector<double> guess = {}, const Monitor& monitor = {}) {
-  guess.resize(system.b.size());
-  const Array<Real> x = upload<Real>(context, guess);
-  const Jacobi<Real> jacobi(system.matrix<Real>(context), options);
-  const Report report = jacobi.solve(upload<Real>(context, system.b), x, monitor);
+template <class Real, template <class> class Solver>
+Solved solve_with(const Solver<Real>& solver, const Vector& b, Vector guess = {}, const Monitor& monitor = {}) {
+  const Scalar<const double> residual = solver.relative_residual();
+  guess.resize(b.size());
+  const Array<Real> x = upload<Real>(residual.context(), guess);
+  const Report report = solver.solve(upload<Real>(residual.context(), b), x, monitor);
   const std::vector<Real> result = x.to_host();
-  return {report.iterations, report.stop_reason, jacobi.relative_residual().to_host(), {result.begin(), result.end()}};
+  return {report.iterations, report.stop_reason, residual.to_host(), {result.begin(), result.end()}};
+}
+
+template <class Real = double>
+Solved solve(const Context& context, const System& system, const JacobiOptions& options = {}, const Vector& guess = {},
+             const Monitor& monitor = {}) {
+  return solve_with(Jacobi<Real>(system.matrix<Real>(context), options), system.b, guess, monitor);
 }
 
 }  // namespace graphloop::testing

@@ -5,6 +5,7 @@
 #include <span>
 
 #include <graphloop/array.hpp>
+#include <graphloop/kernels/detail/row_schedule.hpp>
 #include <graphloop/kernels/precision.hpp>
 
 namespace graphloop {
@@ -33,11 +34,15 @@ class CsrMatrix {
   const Array<const Real>& values() const { return values_; }
   const Context& context() const { return values_.context(); }
 
+  /// For the bundled kernels.
+  friend const detail::RowSchedule& schedule_of(const CsrMatrix& matrix) { return matrix.schedule_; }
+
  private:
-  CsrMatrix(const Shape<2>& shape, Array<const std::int32_t> row_offsets, Array<const std::int32_t> column_indices,
-            Array<const Real> values);
+  CsrMatrix(const Shape<2>& shape, detail::RowSchedule schedule, Array<const std::int32_t> row_offsets,
+            Array<const std::int32_t> column_indices, Array<const Real> values);
 
   Shape<2> shape_;
+  detail::RowSchedule schedule_;
   Array<const std::int32_t> row_offsets_;
   Array<const std::int32_t> column_indices_;
   Array<const Real> values_;

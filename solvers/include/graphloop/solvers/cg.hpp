@@ -8,7 +8,7 @@
 namespace graphloop {
 
 /// An iteration applies the preconditioner once and A once. The loop is called "cg", and ends as `breakdown` on finding
-/// that either is not positive definite. The workspace is three vectors; or six for a CsrMatrix with Jacobi or no
+/// that either is not positive definite. The workspace is three vectors; or seven for a CsrMatrix with Jacobi or no
 /// preconditioner, where an iteration is one kernel.
 template <Precision Real>
 class Cg : public KrylovSolver<Real> {

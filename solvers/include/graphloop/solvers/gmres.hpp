@@ -9,10 +9,12 @@ namespace graphloop {
 
 /// KrylovOptions, and one more.
 struct GmresOptions {
+  static constexpr int max_restart = 1024;
+
   double relative_tolerance = KrylovOptions{}.relative_tolerance;
   double absolute_tolerance = KrylovOptions{}.absolute_tolerance;
   Index max_iterations = KrylovOptions{}.max_iterations;
-  /// The iterations in a cycle, from 1 to 1024. More take more memory and time, and stagnate less often.
+  /// The iterations in a cycle, from 1 to max_restart. More take more memory and time, and stagnate less often.
   int restart = 30;
   double divergence_factor = KrylovOptions{}.divergence_factor;
   std::optional<History> history = std::nullopt;

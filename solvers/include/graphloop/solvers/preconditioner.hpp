@@ -28,8 +28,8 @@ namespace detail {
 template <Precision Real>
 struct PreconditionerTraits {
   std::optional<Index> rows = std::nullopt;
-  /// Set if applying it is dividing by this, which a solver can do inside its own kernels.
-  std::optional<Array<const Real>> divisors = std::nullopt;
+  /// Set if applying it is multiplying by these, which a solver can do inside its own kernels.
+  std::optional<Array<const Real>> factors = std::nullopt;
   /// After the set-up steps, how many zeros it would divide by.
   std::optional<Scalar<const double>> zero_divisors = std::nullopt;
 };
