@@ -1,6 +1,7 @@
 // What the command works out on the host about a matrix as it was read, and how it gets it to the device.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,14 +20,18 @@ struct MatrixTraits {
   Index zero_diagonals = 0;
   Index first_zero_diagonal = 0;
   bool positive_diagonal = true;
-  /// Strictly, in every row, which guarantees that Jacobi converges.
+  /// Strictly, in every row.
   bool diagonally_dominant = true;
 };
 
 MatrixTraits traits_of(const io::CsrMatrix& matrix);
 
+enum class LinearMethod { jacobi, cg, bicgstab, gmres };
+
+std::string name_of(LinearMethod method);
+
 struct Advice {
-  std::string method;  ///< "jacobi", "cg", "gmres" or "none".
+  std::optional<LinearMethod> method;  ///< Empty if the matrix is not square.
   std::string sentence;
 };
 

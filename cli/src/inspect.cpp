@@ -41,7 +41,7 @@ Outcome describe_matrix(const io::CsrMatrix& matrix) {
                      {"sum", traits.sum},
                      {"symmetric", traits.symmetric},
                      {"zero_diagonals", traits.zero_diagonals},
-                     {"suited_method", advice.method}},
+                     {"suited_method", advice.method ? name_of(*advice.method) : "none"}},
           .summary = text("matrix: ", matrix.rows, " x ", matrix.columns, ", ", counted(traits.nonzeros, "nonzero"),
                           ", sum ", traits.sum, traits.symmetric ? ", symmetric, " : ", not symmetric, ",
                           counted(traits.zero_diagonals, "zero"), " on the diagonal\n", advice.sentence, "\n")};

@@ -1,14 +1,15 @@
 // graphloop solve: a sparse linear system from a Matrix Market file.
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 #include <vector>
 
 #include <graphloop/io/errors.hpp>
 #include <graphloop/io/vector.hpp>
-#include <graphloop/solvers/jacobi.hpp>
 
 #include "commands.hpp"
 #include "host_matrix.hpp"
+#include "linear_method.hpp"
 #include "progress.hpp"
 #include "run.hpp"
 #include "text.hpp"
@@ -16,29 +17,23 @@
 namespace graphloop::cli {
 namespace {
 
-/// `automatic` chooses the best of the others for the matrix.
-enum class Method { automatic, jacobi };
-
 struct SolveArguments : RunArguments {
   std::string matrix;
   std::optional<std::string> rhs;
   std::optional<std::string> guess;
-  Method method = Method::automatic;
-  JacobiOptions jacobi;
+  MethodRequest request;
+  KrylovOptions stopping;
 };
 
 void declare_solve(const Subcommand& command, SolveArguments& arguments) {
-  const Bounds weights{"a number above 0 and below 2", [](double value) { return value > 0 && value < 2; }};
-  JacobiOptions& jacobi = arguments.jacobi;
+  KrylovOptions& stopping = arguments.stopping;
   command.file("MATRIX", arguments.matrix, "A square Matrix Market file, plain or gzipped");
   command.file("--rhs", arguments.rhs, "b, as .mtx, .npy or one number a line [A times ones]");
   command.file("--guess", arguments.guess, "The first x, in the same formats [zero]");
-  command.choice("--method", arguments.method, {{"auto", Method::automatic}, {"jacobi", Method::jacobi}},
-                 "The iteration");
-  command.number("--weight", jacobi.weight, weights, "The share of each Jacobi correction to apply");
-  command.number("--tolerance", jacobi.relative_tolerance, not_negative, "Stop once |b - Ax| / |b| is this small");
-  command.number("--absolute-tolerance", jacobi.absolute_tolerance, not_negative, "Or once |b - Ax| is this small");
-  command.count("--max-iterations", jacobi.max_iterations, "Give up after this many iterations");
+  declare_method(command, arguments.request);
+  command.number("--tolerance", stopping.relative_tolerance, not_negative, "Stop once |b - Ax| / |b| is this small");
+  command.number("--absolute-tolerance", stopping.absolute_tolerance, not_negative, "Or once |b - Ax| is this small");
+  command.count("--max-iterations", stopping.max_iterations, "Give up after this many iterations");
   declare_run(command, arguments, "Where to write x: .mtx, .npy, .txt or .csv");
 }
 
@@ -49,6 +44,7 @@ constexpr double retry_margin = 0.9;
 struct System {
   io::CsrMatrix matrix;
   MatrixTraits traits;
+  MethodChoice choice;
   std::vector<double> b;
   double tolerance = 0;  ///< On the relative residual, allowing for the absolute tolerance too.
 };
@@ -59,9 +55,12 @@ struct Solution {
   Run run;
   double relative_residual = 0;
   std::vector<double> history;
+  MethodChoice choice;    ///< The one that ran last.
+  std::string breakdown;  ///< The cause, if it ended that way.
+  std::vector<std::string> warnings;
 };
 
-System read_system(const SolveArguments& arguments) {
+System read_system(const SolveArguments& arguments, const MethodRequest& request) {
   System system{.matrix = io::read_matrix(arguments.matrix)};
   const io::CsrMatrix& matrix = system.matrix;
   const MatrixTraits& traits = system.traits = traits_of(matrix);
@@ -69,11 +68,7 @@ System read_system(const SolveArguments& arguments) {
     throw io::InputError(arguments.matrix, text("is ", matrix.rows, " x ", matrix.columns,
                                                 ", but a linear system needs a square matrix of at least one row"));
   }
-  if (traits.zero_diagonals > 0) {
-    throw io::InputError(arguments.matrix, text("has a zero diagonal in ", counted(traits.zero_diagonals, "row"),
-                                                ", first in row ", traits.first_zero_diagonal + 1,
-                                                ", and Jacobi divides by the diagonal. ", advice_for(traits).sentence));
-  }
+  system.choice = choose_method(request, traits, arguments.matrix);
   system.b = arguments.rhs ? io::read_vector<double>(*arguments.rhs, matrix.rows)
                            : multiply<double>(matrix, std::vector(static_cast<std::size_t>(matrix.rows), 1.0));
   const double b_norm = norm(system.b);
@@ -81,30 +76,31 @@ System read_system(const SolveArguments& arguments) {
     throw io::InputError(arguments.rhs.value_or(arguments.matrix), "the norm of b overflows; scale the system down");
   }
   system.tolerance =
-      std::max(arguments.jacobi.relative_tolerance, b_norm > 0 ? arguments.jacobi.absolute_tolerance / b_norm : 0);
+      std::max(arguments.stopping.relative_tolerance, b_norm > 0 ? arguments.stopping.absolute_tolerance / b_norm : 0);
   return system;
 }
 
 /// The solver sees the system rounded to the working precision, but the verdict is on the system in the files. Where
-/// only the former has converged, this goes on with a tighter tolerance for as long as that can help.
+/// only the former has converged, this goes on with a tighter tolerance for as long as that can help. Where
+/// a method that the command chose breaks down, it goes on with GMRES.
 template <Precision Real>
 Solution<Real> iterate(const SolveArguments& arguments, const Context& context, const System& system) {
   const Index rows = system.matrix.rows;
   Solution<Real> solution{.x = arguments.guess ? io::read_vector<Real>(*arguments.guess, rows)
-                                               : std::vector<Real>(static_cast<std::size_t>(rows))};
+                                               : std::vector<Real>(static_cast<std::size_t>(rows)),
+                          .choice = system.choice};
   const CsrMatrix<Real> matrix = to_device<Real>(context, system.matrix, arguments.matrix);
   const Array<Real> b(context, rows, rounded<Real>(system.b, arguments.rhs.value_or("A times ones")));
   const Array<Real> x(context, rows, solution.x);
-  JacobiOptions options = arguments.jacobi;
+  KrylovOptions options = arguments.stopping;
   options.history = make_history(arguments, context, options.max_iterations);
 
   ProgressBar bar(arguments.printing, system.tolerance);
   Run& run = solution.run;
-  do {
-    const Jacobi<Real> jacobi(matrix, options);
-    const Stopwatch stopwatch;
-    const Report report = jacobi.solve(b, x, bar.monitor());
-    run.seconds += stopwatch.seconds();
+  while (true) {
+    const auto [report, reached, seconds, breakdown] = attempt(solution.choice, options, matrix, b, x, bar.monitor());
+    run.seconds += seconds;
+    solution.breakdown = breakdown;
     if (options.history && std::ssize(solution.history) >= run.iterations) {
       const std::vector<double> values = options.history->to_host();
       solution.history.resize(static_cast<std::size_t>(run.iterations));
@@ -114,34 +110,47 @@ Solution<Real> iterate(const SolveArguments& arguments, const Context& context, 
     run.stop_reason = report.stop_reason;
     x.copy_to(solution.x);
     solution.relative_residual = relative_residual<Real>(system.matrix, system.b, solution.x);
-    if (solution.relative_residual <= system.tolerance) {
+    // In double the solver has the same system, and its residual is the more accurate, so both must agree.
+    const bool solver_objects = std::is_same_v<Real, double> && reached > system.tolerance;
+    if (solution.relative_residual <= system.tolerance && !solver_objects) {
       run.stop_reason = StopReason::converged;
-      break;
+      return solution;
     }
 
-    const double reached = jacobi.relative_residual().to_host();
-    if (run.stop_reason == StopReason::converged && reached == 0) run.stop_reason = StopReason::stagnated;
-    options.relative_tolerance = retry_margin * reached * system.tolerance / solution.relative_residual;
-    options.absolute_tolerance = 0;
     options.max_iterations -= report.iterations;
-  } while (run.stop_reason == StopReason::converged);
-  return solution;
+    if (run.stop_reason == StopReason::converged && reached == 0) run.stop_reason = StopReason::stagnated;
+    if (run.stop_reason == StopReason::converged) {
+      options.relative_tolerance = retry_margin * reached * system.tolerance / solution.relative_residual;
+      options.absolute_tolerance = 0;
+    } else if (run.stop_reason == StopReason::breakdown && !arguments.request.method &&
+               solution.choice.method != LinearMethod::gmres) {
+      solution.warnings.push_back(text(name_of(solution.choice.method), " broke down after ",
+                                       counted(run.iterations, "iteration"), ", so gmres took over"));
+      solution.choice.method = LinearMethod::gmres;
+    } else {
+      return solution;
+    }
+  }
 }
 
-std::string explain_failure(const SolveArguments& arguments, const System& system, const Run& run, double residual) {
-  const std::string iterations = counted(run.iterations, "iteration");
-  const std::string shortfall = text("the relative residual is ", residual, ", and the tolerance ", system.tolerance);
-  switch (run.stop_reason) {
+template <Precision Real>
+std::string explain_failure(const System& system, const Solution<Real>& solution) {
+  const std::string method = name_of(solution.choice.method);
+  const std::string iterations = counted(solution.run.iterations, "iteration");
+  const std::string residual = text("the relative residual is ", solution.relative_residual);
+  const std::string shortfall = text(residual, ", and the tolerance ", system.tolerance);
+  const std::string remedy = remedy_for(solution.choice, system.traits, solution.run.stop_reason);
+  switch (solution.run.stop_reason) {
     case StopReason::iteration_limit:
-      return text("Jacobi did not converge in ", iterations, ": ", shortfall, ". Raise --max-iterations. ",
-                  advice_for(system.traits).sentence);
+      return text(method, " did not converge in ", iterations, ": ", shortfall, ". Raise --max-iterations.", remedy);
     case StopReason::diverged:
-      return text("Jacobi diverged: after ", iterations, " the relative residual is ", residual,
-                  ". A lower --weight may help. ", advice_for(system.traits).sentence);
+      return text(method, " diverged: after ", iterations, " ", residual, ".", remedy);
     case StopReason::stagnated:
-      return text("Jacobi stagnated after ", iterations, ", as x no longer improves: ", shortfall,
+      return text(method, " stagnated after ", iterations, ", as x no longer improves: ", shortfall,
                   ". If rounding is the cause, raise --tolerance",
-                  arguments.in_float ? " or use --precision double" : "", "; if x oscillates, lower --weight.");
+                  std::is_same_v<Real, float> ? " or use --precision double." : ".", remedy);
+    case StopReason::breakdown:
+      return text(method, " broke down after ", iterations, ". ", solution.breakdown);
     default:
       return text("the residual is not finite after ", iterations, ": a value overflowed. Scale the system down.");
   }
@@ -149,17 +158,23 @@ std::string explain_failure(const SolveArguments& arguments, const System& syste
 
 template <Precision Real>
 Outcome solve_in(const SolveArguments& arguments) {
+  const MethodRequest request = reconcile(arguments.request);
   if (arguments.output) io::check_vector_output(*arguments.output);
   check_destinations(arguments, {arguments.matrix, arguments.rhs});
   const Context context(arguments.backend);
-  const System system = read_system(arguments);
+  const System system = read_system(arguments, request);
 
-  const auto [x, run, residual, history] = iterate<Real>(arguments, context, system);
-  if (arguments.output) io::write_vector(*arguments.output, x);
+  const Solution<Real> solution = iterate<Real>(arguments, context, system);
+  if (arguments.output) io::write_vector(*arguments.output, solution.x);
 
-  Outcome outcome = describe_run(arguments, context, "jacobi", run, explain_failure(arguments, system, run, residual));
-  write_history(arguments, "relative_residual", 0, history, run, outcome);
-  outcome.add({{"method", "jacobi"},
+  const MethodChoice& choice = solution.choice;
+  const double residual = solution.relative_residual;
+  Outcome outcome =
+      describe_run(arguments, context, choice.description(), solution.run, explain_failure(system, solution));
+  outcome.warnings = solution.warnings;
+  write_history(arguments, "relative_residual", 0, solution.history, solution.run, outcome);
+  outcome.add({{"method", name_of(choice.method)},
+               {"preconditioner", name_of(choice.preconditioner)},
                {"rows", Index{system.matrix.rows}},
                {"nonzeros", system.traits.nonzeros},
                {"relative_residual", residual}});

@@ -21,7 +21,7 @@ TEST_F(InspectTest, DescribesMatrices) {
   expect_fields("symmetric", R"({"kind": "matrix", "rows": 3, "columns": 3, "nonzeros": 5, "sum": 2.0,
                                  "symmetric": true, "zero_diagonals": 0, "suited_method": "cg"})");
   save("dominant", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 2\n1 2 1\n2 2 1\n");
-  expect_fields("dominant", R"({"symmetric": false, "suited_method": "jacobi"})");
+  expect_fields("dominant", R"({"symmetric": false, "suited_method": "bicgstab"})");
   save("skew", "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 1\n");
   expect_fields("skew", R"({"symmetric": false, "zero_diagonals": 2, "suited_method": "gmres"})");
   save("wide", "%%MatrixMarket matrix array real general\n1 2\n1\n2\n");

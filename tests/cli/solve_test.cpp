@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <sstream>
+#include <tuple>
 
 #include <gmock/gmock.h>
 
@@ -33,7 +34,7 @@ std::string chain(int rows, const std::string& diagonal) {
 
 TEST_P(SolveTest, ReportsAndWritesTheSolution) {
   save("a.mtx", two_by_two("2", "1"));
-  const nlohmann::json json = result({"solve", "a.mtx", "--output", "x.mtx"});
+  const nlohmann::json json = result({"solve", "a.mtx", "--method=jacobi", "--output", "x.mtx"});
   EXPECT_EQ(json["backend"], std::string(to_string(GetParam())));
   EXPECT_EQ(json["device"], context().device_name());
   EXPECT_TRUE(json["seconds"].is_number());
@@ -51,16 +52,16 @@ TEST_P(SolveTest, HonoursEachOption) {
   save("a.mtx", two_by_two("2", "1"));
   save("b.txt", "4\n5\n");
   save("guess.txt", "1\n2\n");
-  EXPECT_EQ(result({"solve", "a.mtx", "--method", "jacobi", "--tolerance", "1e-3"})["iterations"], 10);
-  EXPECT_EQ(result({"solve", "a.mtx", "--absolute-tolerance", "1e-3"})["iterations"], 13);
-  EXPECT_EQ(result({"solve", "a.mtx", "--weight", "0.5"})["iterations"], 14);
-  EXPECT_EQ(result({"solve", "a.mtx", "--rhs", "b.txt", "--guess", "guess.txt"})["iterations"], 0);
+  EXPECT_EQ(result({"solve", "a.mtx", "--method=jacobi", "--tolerance", "1e-3"})["iterations"], 10);
+  EXPECT_EQ(result({"solve", "a.mtx", "--method=jacobi", "--absolute-tolerance", "1e-3"})["iterations"], 13);
+  EXPECT_EQ(result({"solve", "a.mtx", "--method=jacobi", "--weight", "0.5"})["iterations"], 14);
+  EXPECT_EQ(result({"solve", "a.mtx", "--method=jacobi", "--rhs", "b.txt", "--guess", "guess.txt"})["iterations"], 0);
 }
 
 TEST_P(SolveTest, WritesTheLastIterateAndTheHistoryOfARunThatFails) {
   save("a.mtx", two_by_two("2", "1"));
   const nlohmann::json json =
-      result({"solve", "a.mtx", "--max-iterations", "2", "-o", "x.txt", "--history", "h.csv"}, 1);
+      result({"solve", "a.mtx", "--method=jacobi", "--max-iterations", "2", "-o", "x.txt", "--history", "h.csv"}, 1);
   EXPECT_EQ(json["stop_reason"], "iteration_limit");
   EXPECT_THAT(message(), HasSubstr("did not converge in 2 iterations"));
   EXPECT_THAT(message(), HasSubstr("written to x.txt"));
@@ -70,17 +71,19 @@ TEST_P(SolveTest, WritesTheLastIterateAndTheHistoryOfARunThatFails) {
 
 TEST_P(SolveTest, NamesDivergence) {
   save("a.mtx", two_by_two("1", "2"));
-  const nlohmann::json json = result({"solve", "a.mtx", "--quiet"}, 1);
+  const nlohmann::json json = result({"solve", "a.mtx", "--method=jacobi", "--quiet"}, 1);
   EXPECT_EQ(json["stop_reason"], "diverged");
   EXPECT_EQ(json["iterations"], 34);
   EXPECT_THAT(message(), HasSubstr("diverged"));
+  EXPECT_THAT(message(), HasSubstr("CG suits"));
 }
 
 TEST_P(SolveTest, InFloatJudgesTheSystemInTheFiles) {
   // Rounded to floats, this system has an exact solution.
   save("a.mtx", two_by_two("1", "0"));
   save("b.txt", "0.1\n0.1\n");
-  const nlohmann::json rounded = result({"solve", "a.mtx", "--rhs", "b.txt", "--precision", "float"}, 1);
+  const nlohmann::json rounded =
+      result({"solve", "a.mtx", "--method=jacobi", "--rhs", "b.txt", "--precision", "float"}, 1);
   EXPECT_EQ(rounded["stop_reason"], "stagnated");
   EXPECT_NEAR(rounded["relative_residual"].get<double>(), (double{0.1F} - 0.1) / 0.1, 1e-15);
 
@@ -88,8 +91,8 @@ TEST_P(SolveTest, InFloatJudgesTheSystemInTheFiles) {
   save("ones.txt", "1\n1\n");
   for (const char* diagonal : {"1.0100001", "1.0100002", "1.0100003"}) {
     save("slow.mtx", two_by_two(diagonal, "-1"));
-    const nlohmann::json json = result({"solve", "slow.mtx", "--rhs", "ones.txt", "--precision", "float", "--tolerance",
-                                        "3e-5", "--history", "h.csv"});
+    const nlohmann::json json = result({"solve", "slow.mtx", "--method=jacobi", "--rhs", "ones.txt", "--precision",
+                                        "float", "--tolerance", "3e-5", "--history", "h.csv"});
     EXPECT_LE(json["relative_residual"].get<double>(), 3e-5);
     EXPECT_EQ(std::ranges::count(load("h.csv"), '\n'), json["iterations"].get<int>() + 2);
   }
@@ -97,24 +100,77 @@ TEST_P(SolveTest, InFloatJudgesTheSystemInTheFiles) {
 
 TEST_P(SolveTest, PrintsASummaryUnlessQuiet) {
   save("a.mtx", two_by_two("2", "1"));
-  const std::string summary = graphloop(on_backend({"solve", "a.mtx"})).out;
+  const std::string summary = graphloop(on_backend({"solve", "a.mtx", "--method=jacobi"})).out;
   EXPECT_THAT(summary, HasSubstr("converged after 27 iterations"));
   EXPECT_THAT(summary, HasSubstr(std::string(to_string(GetParam())) + " back end (" + context().device_name() + ")"));
-  const Finished quiet = graphloop(on_backend({"solve", "a.mtx", "--quiet"}));
+  const Finished quiet = graphloop(on_backend({"solve", "a.mtx", "--method=jacobi", "--quiet"}));
   EXPECT_EQ(quiet.status, 0);
   EXPECT_EQ(quiet.out + quiet.err, "");
 }
 
 TEST_P(SolveTest, CtrlCKeepsTheIterateSoFar) {
   save("a.mtx", chain(20'000, "2"));
-  const Finished stopped = interrupt_graphloop(
-      on_backend({"solve", "a.mtx", "--tolerance", "0", "--max-iterations", "1e8", "-o", "x.npy", "--json"}));
+  const Finished stopped = interrupt_graphloop(on_backend(
+      {"solve", "a.mtx", "--method=jacobi", "--tolerance", "0", "--max-iterations", "1e8", "-o", "x.npy", "--json"}));
   EXPECT_EQ(stopped.status, 130);
   EXPECT_THAT(stopped.err, HasSubstr("interrupted"));
   const nlohmann::json json = stopped.json();
   EXPECT_EQ(json["stop_reason"], "cancelled");
-  result({"solve", "a.mtx", "--tolerance", "0", "--max-iterations", json["iterations"].dump(), "-o", "capped.npy"}, 1);
+  result({"solve", "a.mtx", "--method=jacobi", "--tolerance", "0", "--max-iterations", json["iterations"].dump(), "-o",
+          "capped.npy"},
+         1);
   EXPECT_TRUE(load("x.npy") == load("capped.npy"));
+}
+
+TEST_P(SolveTest, ChoosesAMethodFromTheMatrixAndSaysWhich) {
+  save("spd.mtx", chain(30, "2"));
+  save("unsymmetric.mtx", "%%MatrixMarket matrix array real general\n2 2\n3\n1\n-2\n4\n");
+  save("hollow.mtx", two_by_two("0", "1"));
+  for (const auto& [file, method, preconditioner] : {std::tuple{"spd.mtx", "cg", "jacobi"},
+                                                     {"unsymmetric.mtx", "bicgstab", "jacobi"},
+                                                     {"hollow.mtx", "gmres", "none"}}) {
+    const nlohmann::json json = result({"solve", file, "-o", "x.txt"});
+    EXPECT_EQ(json["method"], method);
+    EXPECT_EQ(json["preconditioner"], preconditioner);
+    for (const double value : io::read_vector<double>(path("x.txt"))) EXPECT_NEAR(value, 1, 1e-7) << file;
+  }
+  EXPECT_THAT(graphloop(on_backend({"solve", "spd.mtx"})).out,
+              HasSubstr("cg with the jacobi preconditioner: converged"));
+}
+
+TEST_P(SolveTest, HonoursTheMethodThePreconditionerAndTheRestart) {
+  // b is symmetric about the middle, so it has a share of only 20 eigenvectors.
+  save("a.mtx", chain(40, "2"));
+  for (const char* method : {"cg", "gmres"})
+    EXPECT_EQ(result({"solve", "a.mtx", "--method", method})["iterations"], 20);
+  EXPECT_EQ(result({"solve", "a.mtx", "--method", "bicgstab"})["preconditioner"], "none");
+  save("long.mtx", chain(400, "2"));
+  EXPECT_LT(result({"solve", "long.mtx", "--preconditioner", "chebyshev"})["iterations"], 140);
+  const nlohmann::json restarted = result({"solve", "a.mtx", "--restart", "5", "--history", "h.csv"});
+  EXPECT_EQ(restarted["method"], "gmres");
+  EXPECT_GT(restarted["iterations"], 40);
+  EXPECT_EQ(std::ranges::count(load("h.csv"), '\n'), restarted["iterations"].get<int>() + 2);
+}
+
+TEST_P(SolveTest, NamesABreakdownOrGoesOnWithGmres) {
+  save("indefinite.mtx", two_by_two("1", "2"));
+  save("b.txt", "1\n0\n");
+  EXPECT_EQ(result({"solve", "indefinite.mtx", "--rhs", "b.txt", "--method", "cg"}, 1)["stop_reason"], "breakdown");
+  EXPECT_THAT(message(), HasSubstr("not positive definite. Use GMRES"));
+  EXPECT_EQ(result({"solve", "indefinite.mtx", "--rhs", "b.txt"})["method"], "gmres");
+  EXPECT_THAT(message(), HasSubstr("cg broke down after 1 iteration, so gmres took over"));
+
+  save("rotation.mtx", "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 -1\n");
+  EXPECT_EQ(result({"solve", "rotation.mtx", "--method", "bicgstab"}, 1)["stop_reason"], "breakdown");
+  EXPECT_EQ(result({"solve", "rotation.mtx", "--restart", "1"}, 1)["stop_reason"], "stagnated");
+  EXPECT_THAT(message(), HasSubstr("a higher --restart than 1"));
+}
+
+TEST_P(SolveTest, InFloatStagnatesShortOfATightTolerance) {
+  save("a.mtx", chain(50, "2.3"));
+  const nlohmann::json json = result({"solve", "a.mtx", "--precision", "float", "--tolerance", "1e-10"}, 1);
+  EXPECT_EQ(json["stop_reason"], "stagnated");
+  EXPECT_THAT(message(), HasSubstr("--precision double"));
 }
 
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(SolveTest);
@@ -129,21 +185,36 @@ TEST_F(SolveUsageTest, RefusesBadOptions) {
                                       {"--weight", "2"},
                                       {"--max-iterations", "1.5"},
                                       {"--method", "newton"},
+                                      {"--preconditioner", "ilu"},
+                                      {"--restart", "0"},
+                                      {"--restart", "2.5"},
+                                      {"--restart", "1025"},
                                       {"--precision", "half"},
                                       {"--backend", "cloud"},
                                       {"--colour", "red"}}) {
     expect_refusal({"solve", "a.mtx", option, value}, option);
   }
+  expect_refusal({"solve", "a.mtx", "--method", "cg", "--weight", "0.5"}, "--weight is for --method jacobi");
+  expect_refusal({"solve", "a.mtx", "--method", "cg", "--restart", "5"}, "--restart is for --method gmres");
+  expect_refusal({"solve", "a.mtx", "--method", "jacobi", "--preconditioner", "jacobi"}, "no effect on jacobi");
+}
+
+TEST_F(SolveUsageTest, RefusesAMethodThatCannotSuitAndNamesOneThatWould) {
+  save("hollow.mtx", two_by_two("0", "1"));
+  save("negative.mtx", two_by_two("-2", "1"));
+  save("skewed.mtx", "%%MatrixMarket matrix array real general\n2 2\n2\n1\n1.0000000000001\n2\n");
+  expect_refusal({"solve", "hollow.mtx", "--method", "jacobi"}, "zero diagonal in 2 rows, first in row 1");
+  expect_refusal({"solve", "hollow.mtx", "--preconditioner", "chebyshev"}, "GMRES with no preconditioner suits");
+  expect_refusal({"solve", "negative.mtx", "--method", "cg"}, "not positive definite, which CG needs. BiCGSTAB");
+  expect_refusal({"solve", "skewed.mtx", "--method", "cg"}, "is not symmetric");
 }
 
 TEST_F(SolveUsageTest, RefusesBadInputAndWritesNothing) {
   save("a.mtx", two_by_two("2", "1"));
-  save("hollow.mtx", two_by_two("0", "1"));
   save("huge.mtx", two_by_two("1e60", "1"));
   save("wide.mtx", "%%MatrixMarket matrix array real general\n1 2\n1\n2\n");
   save("three.txt", "1\n2\n3\n");
   expect_refusal({"solve", "missing.mtx", "-o", "x.txt"}, "missing.mtx");
-  expect_refusal({"solve", "hollow.mtx", "-o", "x.txt"}, "zero diagonal in 2 rows, first in row 1");
   expect_refusal({"solve", "huge.mtx", "-o", "x.txt", "--precision", "float"}, "too large for float32");
   expect_refusal({"solve", "wide.mtx", "-o", "x.txt"}, "1 x 2");
   expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--rhs", "three.txt"}, "three.txt: has 3 values");
