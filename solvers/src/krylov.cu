@@ -25,7 +25,7 @@ struct SumSquaresOfB {
 
 /// Sets the units and the tolerance, and clears x if b is zero.
 template <class Real>
-struct Prepare {
+struct SetUnits {
   /// Keeps both a unit and its inverse normal.
   static constexpr int max_exponent = 1020;
 
@@ -165,7 +165,7 @@ Loop KrylovSolver<Real>::append_to(Sequence& steps, const Array<const Real>& b, 
   steps.for_each(prefix + "measure_b", all(b), SumSquaresOfB<Real>{}, b, sum_into(plain), sum_into(enlarged),
                  sum_into(shrunk));
   combine(steps, hook, {plain, enlarged, shrunk});
-  steps.for_each(prefix + "prepare", range(std::max<Index>(x.size(), 1)), Prepare<Real>{stopping}, plain, enlarged,
+  steps.for_each(prefix + "prepare", range(std::max<Index>(x.size(), 1)), SetUnits<Real>{stopping}, plain, enlarged,
                  shrunk, x, out(units), out(tolerance));
   measure(steps, prefix + "first_residual");
   if (options_.history) steps.record(*options_.history, relative_residual_);

@@ -82,6 +82,7 @@ class Ranks {
   std::vector<Solved> solve(Backend backend, const Recipe& recipe) {
     std::vector<Solved> results(posted_.size());
     std::vector<std::jthread> threads;
+    threads.reserve(results.size());
     for (std::size_t rank = 0; rank < results.size(); ++rank) {
       threads.emplace_back([&, rank] {
         const LinearOperator<double> a = operator_of(Context(backend), rank);
