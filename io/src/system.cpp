@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 
 #include <graphloop/io/errors.hpp>
+#include <graphloop/io/memory.hpp>
 
 #include "text.hpp"
 
@@ -57,13 +58,15 @@ std::string describe_size(Bytes size) {
   return concat(std::round(size * 10) / 10, units[unit]);
 }
 
-void require_memory(const std::string& path, Bytes needed) {
-  if (needed <= always_available) return;
-  if (const Bytes available = available_memory(); needed > available) {
-    throw SystemError(path, concat("reading it needs ", describe_size(needed), " of memory, but only ",
-                                   describe_size(available), " is available"));
+void require_memory(const std::string& subject, const std::string& task, double bytes) {
+  if (bytes <= always_available) return;
+  if (const Bytes available = available_memory(); bytes > available) {
+    throw SystemError(subject, concat(task, " needs ", describe_size(bytes), " of memory, but only ",
+                                      describe_size(available), " is available"));
   }
 }
+
+void require_memory(const std::string& path, Bytes needed) { require_memory(path, "reading it", needed); }
 
 void prefer_huge_pages(void* memory, std::size_t size) {
   constexpr std::size_t huge_page = 1 << 21;

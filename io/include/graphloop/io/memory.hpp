@@ -1,0 +1,12 @@
+// Refuses work that would outgrow the host's memory, before the system ends the process for it.
+#pragma once
+
+#include <string>
+
+namespace graphloop::io {
+
+/// Throws SystemError unless this many more bytes are available. It reads "subject: task needs 9 GB of memory, but only
+/// 2 GB is available".
+void require_memory(const std::string& subject, const std::string& task, double bytes);
+
+}  // namespace graphloop::io
