@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
 
 add_subdirectory(framework)
+add_subdirectory(multigrid)
 if(GRAPHLOOP_BUILD_COMMAND)
   add_subdirectory(io)
   add_subdirectory(krylov)

@@ -1,4 +1,4 @@
 graphloop_add_library(solvers src/jacobi.cu src/perona_malik.cu
   src/bicgstab.cu src/cg.cu src/gmres.cu src/krylov.cu src/operator.cu src/preconditioner.cu
-  src/poisson_grid.cpp)
+  src/multigrid.cu src/multigrid/levels.cpp src/multigrid/pass.cpp src/poisson_grid.cpp)
 target_link_libraries(graphloop_solvers PUBLIC graphloop::kernels)

@@ -1,0 +1,179 @@
+// The fields of the coarser levels, and the steps of a V-cycle through them.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <graphloop/kernels/precision.hpp>
+#include <graphloop/sequence.hpp>
+
+#include "pass_kernels.cuh"
+
+namespace graphloop::detail::multigrid {
+
+/// The tile for a level that keeps the device busy: 64 x 64, or 16 x 16 x 16.
+template <int Rank>
+using LargeTile = std::conditional_t<Rank == 2, TileShape<2, 8, 32>, TileShape<3, 4, 8>>;
+/// 32 x 32, for a level so small that what counts is how long one tile takes.
+using SmallTile = TileShape<2, 2, 16>;
+
+// Smoothing is red-black over-relaxation. These gave the least time to solution on an H200, at 5 to 8 cycles. An odd
+// number of half sweeps converges much more slowly.
+template <int Rank>
+inline constexpr double over_relaxation = Rank == 2 ? 1.15 : 1.25;
+inline constexpr int finest_half_sweeps = 6;
+inline constexpr int half_sweeps_down = 2;
+inline constexpr int half_sweeps_up = 4;
+
+// A wider halo repeats more work than another pass would, unless the tiles are too few to fill the device.
+template <int Rank>
+inline constexpr int widest_halo = Rank == 2 ? 8 : 2;
+inline constexpr Index few_tiles = 128;
+// Up to 511 x 511, large tiles give a multiprocessor only one block, and small ones were faster.
+inline constexpr Index most_for_small_tiles = 300'000;
+
+/// Splits the work into passes, each as long as its halo allows.
+template <int Rank>
+std::vector<Work> split(const Level<Rank>& level, Work rest) {
+  const auto fits = [&](const Work& work) {
+    const Index tiles = TileGrid<LargeTile<Rank>>(level, work).tiles;
+    return work.halo() <= widest_halo<Rank> || (tiles > 0 && tiles <= few_tiles);
+  };
+  std::vector<Work> passes;
+  while (!fits(rest)) {
+    Work first = rest;
+    first.restricts = false;
+    while (!fits(first)) --first.half_sweeps;
+    passes.push_back(first);
+    rest = {.half_sweeps = rest.half_sweeps - first.half_sweeps,
+            .first_colour = (rest.first_colour + first.half_sweeps) % 2,
+            .restricts = rest.restricts};
+  }
+  passes.push_back(rest);
+  return passes;
+}
+
+/// u = inverse * f, with a warp for each row. All of a lane's loads are in flight at once.
+template <class Real>
+struct SolveCoarsest {
+  static constexpr int block_threads = 128;
+  static constexpr int lanes = 32;
+
+  int size;
+
+  KernelShape shape(const Occupancy& /*occupancy*/) const {
+    return {.grid = static_cast<unsigned>((size * lanes + block_threads - 1) / block_threads), .host_items = size};
+  }
+
+  __device__ void on_device(const Real* inverse, const Real* f, Real* u) const {
+    const auto row = static_cast<int>((blockIdx.x * block_threads + threadIdx.x) / lanes);
+    const auto lane = static_cast<int>(threadIdx.x % lanes);
+    if (row >= size) return;
+    Real sum = 0;
+#pragma unroll
+    for (int first = 0; first < most_inverted; first += lanes) {
+      const int column = first + lane;
+      sum += (column < size ? read(inverse + row * size + column) : 0) * (column < size ? read(f + column) : 0);
+    }
+    for (int distance = lanes / 2; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
+    if (lane == 0) u[row] = sum;
+  }
+
+  void on_host(Index begin, Index end, const Real* inverse, const Real* f, Real* u) const {
+    for (Index row = begin; row < end; ++row) u[row] = std::inner_product(f, f + size, inverse + row * size, Real{0});
+  }
+};
+
+/// A cycle that is symmetric, as CG needs, sweeps as often down as up, with the colours in the opposite order. It gains
+/// less for its cost.
+enum class Symmetry { symmetric, any };
+
+/// The finest level's fields belong to the caller.
+template <Precision Real, int Rank>
+class Hierarchy {
+ public:
+  Hierarchy(const Context& context, const PoissonGrid<Rank>& grid, Symmetry symmetry)
+      : levels_(levels_of(grid)), symmetry_(symmetry), inverse_(upload_inverse(context, levels_.back())) {
+    for (std::size_t depth = 1; depth < levels_.size(); ++depth) {
+      const auto field = [&](const std::string& name, bool needed) {
+        Array<Real> array(context, needed ? levels_[depth].size() : 0);
+        array.set_name(name + std::to_string(depth));
+        return array;
+      };
+      fields_.push_back({field("f", true), field("u", true), field("spare", depth + 1 < levels_.size())});
+    }
+  }
+
+  const Level<Rank>& finest() const { return levels_.front(); }
+
+  /// The fields of the level below `depth`.
+  const Array<Real>& coarse_u(std::size_t depth) const { return fields_[depth].u; }
+  const Array<Real>& coarse_f(std::size_t depth) const { return fields_[depth].f; }
+
+  /// Appends the steps that find coarse_u(depth) from coarse_f(depth).
+  void solve_below(Sequence& steps, std::size_t depth) const {
+    const auto& [f, u, spare] = fields_[depth];
+    if (depth + 1 < fields_.size()) return cycle(steps, depth + 1, f, u, spare);
+    steps.kernel("coarsest", SolveCoarsest<Real>{static_cast<int>(f.size())}, inverse_, f, u);
+  }
+
+  /// Appends a V-cycle that starts from zero and ends in `u`.
+  void cycle(Sequence& steps, std::size_t depth, const Array<const Real>& f, Array<Real> u, Array<Real> spare) const {
+    const Level<Rank>& level = levels_[depth];
+    const bool symmetric = symmetry_ == Symmetry::symmetric;
+    const std::vector<Work> down = split(
+        level, {.from_zero = true, .half_sweeps = symmetric ? half_sweeps_up : half_sweeps_down, .restricts = true});
+    const std::vector<Work> up =
+        split(level, {.corrects = true, .half_sweeps = half_sweeps_up, .first_colour = symmetric ? 1 : 0});
+
+    // Passes write the two arrays in turn, and the last must write the caller's.
+    if ((std::ranges::count_if(down, &Work::changes_u) + std::ssize(up)) % 2 != 0) std::swap(u, spare);
+    const auto append = [&](const std::string& leg, const std::vector<Work>& passes) {
+      for (const Work& work : passes) {
+        append_pass(steps, leg + std::to_string(depth), depth, work, f, u, spare);
+        if (work.changes_u()) std::swap(u, spare);
+      }
+    };
+    append("down", down);
+    solve_below(steps, depth);
+    append("up", up);
+  }
+
+ private:
+  struct CoarseFields {
+    Array<Real> f;
+    Array<Real> u;
+    Array<Real> spare;
+  };
+
+  static Array<Real, 2> upload_inverse(const Context& context, const Level<Rank>& level) {
+    const std::vector<double> inverse = inverse_of(level);
+    Array<Real, 2> array(context, {level.size(), level.size()}, std::vector<Real>(inverse.begin(), inverse.end()));
+    array.set_name("inverse");
+    return array;
+  }
+
+  void append_pass(Sequence& steps, const std::string& name, std::size_t depth, const Work& work,
+                   const Array<const Real>& f, const Array<const Real>& u, const Array<Real>& next_u) const {
+    const Level<Rank>& level = levels_[depth];
+    const auto append_in = [&]<class Tile>(Tile /*tile*/) {
+      steps.kernel(name, PlainPass<Real, Tile>(level, work, over_relaxation<Rank>), f, u, coarse_u(depth), next_u,
+                   coarse_f(depth));
+    };
+    if constexpr (Rank == 2) {
+      if (level.size() <= most_for_small_tiles) return append_in(SmallTile{});
+    }
+    append_in(LargeTile<Rank>{});
+  }
+
+  std::vector<Level<Rank>> levels_;
+  Symmetry symmetry_;
+  Array<Real, 2> inverse_;
+  std::vector<CoarseFields> fields_;  ///< Of the level below each depth.
+};
+
+}  // namespace graphloop::detail::multigrid

@@ -1,0 +1,46 @@
+// The grids of a multigrid hierarchy, for any extents and any spacing.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include <graphloop/solvers/poisson_grid.hpp>
+
+namespace graphloop::detail::multigrid {
+
+/// The most unknowns of the coarsest level, which admits 7 x 7 x 7. Multiplying by such a level's inverse takes no
+/// longer than launching a kernel, and finding it a few milliseconds.
+inline constexpr int most_inverted = 343;
+
+/// Coarsening keeps the unknowns at odd indices. They stay evenly spaced whatever the extent, and only the distance
+/// from the last one to the boundary varies. Extrapolating linearly to zero there changes nothing but the diagonal.
+struct Axis {
+  int extent = 1;
+  double weight = 0;       ///< 1 / spacing^2.
+  double gap = 1;          ///< From the last unknown to the boundary, in spacings: above 0, and at most 1.
+  bool coarsened = false;  ///< Whether the next level has every second unknown, rather than all.
+
+  /// What the last unknown's diagonal has beyond 2 * weight.
+  double excess() const { return weight * (1 / gap - 1); }
+  /// What the last unknown gets from the next level, as a share of what it would get with a gap of 1.
+  double share() const { return coarsened && extent % 2 != 0 ? 2 * gap / (1 + gap) : 1; }
+};
+
+template <int Rank>
+struct Level {
+  std::array<Axis, static_cast<std::size_t>(Rank)> axes;
+
+  const Axis& operator[](int axis) const { return axes[static_cast<std::size_t>(axis)]; }
+  Index size() const;
+};
+
+/// From the grid itself down to one that is small enough to invert. There are at least two, which may be alike.
+template <int Rank>
+std::vector<Level<Rank>> levels_of(const PoissonGrid<Rank>& grid);
+
+/// The inverse of a small level's matrix, row by row.
+template <int Rank>
+std::vector<double> inverse_of(const Level<Rank>& level);
+
+}  // namespace graphloop::detail::multigrid
