@@ -18,6 +18,7 @@ ExitStatus run_command_line(int count, const char* const* arguments) {
     commands.emplace_back(command, declare(command));
   };
   add("solve", solve_command, "Solve a sparse linear system Ax = b");
+  add("poisson", poisson_command, "Solve Poisson's equation on a square or a cube");
   add("denoise", denoise_command, "Smooth an image and keep its edges (Perona-Malik)");
   add("inspect", inspect_command, "Say what a file holds");
   add("devices", devices_command, "List the GPUs and the back ends");

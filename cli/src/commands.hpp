@@ -23,6 +23,7 @@ Action make_action(const Subcommand& command, void (*declare)(const Subcommand&,
 
 // Each declares its subcommand's arguments.
 Action solve_command(const Subcommand& command);
+Action poisson_command(const Subcommand& command);
 Action denoise_command(const Subcommand& command);
 Action inspect_command(const Subcommand& command);
 Action devices_command(const Subcommand& command);

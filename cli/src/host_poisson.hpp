@@ -1,0 +1,112 @@
+// What the command works out on the host about Poisson's equation: its built-in problem, and how good a solution is.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <graphloop/kernels/precision.hpp>
+#include <graphloop/solvers/poisson_grid.hpp>
+
+namespace graphloop::cli {
+
+/// The index of an unknown along each axis.
+template <std::size_t Rank>
+using GridPoint = std::array<std::size_t, Rank>;
+
+/// Calls `visit(offset, point)` for every unknown, in row-major order.
+template <int Rank, class Visit>
+void for_each_unknown(const PoissonGrid<Rank>& grid, Visit visit) {
+  GridPoint<Rank> point{};
+  const auto size = static_cast<std::size_t>(grid.size());
+  for (std::size_t offset = 0; offset < size; ++offset) {
+    visit(offset, point);
+    for (std::size_t axis = Rank; axis-- > 0 && static_cast<Index>(++point[axis]) == grid.shape().extents()[axis];) {
+      point[axis] = 0;
+    }
+  }
+}
+
+/// The built-in solution is the product over the axes of 4x(1 - x) exp(k(x - 1/2)), with k = 1, 2 and 3. It is no
+/// eigenvector, has no symmetry, and is not reproduced exactly by the stencil.
+template <int Rank>
+class BuiltInSolution {
+ public:
+  explicit BuiltInSolution(const PoissonGrid<Rank>& grid) {
+    for (int axis = 0; axis < Rank; ++axis) {
+      const double k = axis + 1;
+      for (Index index = 1; index <= grid.shape()[axis]; ++index) {
+        const double x = static_cast<double>(index) * grid.spacing(axis);
+        const double scale = 4 * std::exp(k * (x - 0.5));
+        factors_[static_cast<std::size_t>(axis)].push_back(
+            {scale * x * (1 - x), scale * (k * k * x * (1 - x) + 2 * k * (1 - 2 * x) - 2)});
+      }
+    }
+  }
+
+  struct Sample {
+    double value;
+    double laplacian;
+  };
+
+  Sample at(const GridPoint<Rank>& point) const {
+    Sample product{1, 0};
+    for (std::size_t axis = 0; axis < point.size(); ++axis) {
+      const auto [value, laplacian] = factors_[axis][point[axis]];
+      product = {product.value * value, product.laplacian * value + product.value * laplacian};
+    }
+    return product;
+  }
+
+ private:
+  std::array<std::vector<Sample>, static_cast<std::size_t>(Rank)> factors_;
+};
+
+/// The f of the built-in problem.
+template <int Rank>
+std::vector<double> built_in_source(const PoissonGrid<Rank>& grid) {
+  const BuiltInSolution solution(grid);
+  std::vector<double> f(static_cast<std::size_t>(grid.size()));
+  for_each_unknown(grid, [&](std::size_t offset, const auto& point) { f[offset] = -solution.at(point).laplacian; });
+  return f;
+}
+
+/// The largest difference from the built-in solution.
+template <Precision Real, int Rank>
+double built_in_error(const PoissonGrid<Rank>& grid, std::span<const Real> u) {
+  const BuiltInSolution solution(grid);
+  double largest = 0;
+  for_each_unknown(grid, [&](std::size_t offset, const auto& point) {
+    const double error = std::abs(u[offset] - solution.at(point).value);
+    if (error > largest || std::isnan(error)) largest = error;
+  });
+  return largest;
+}
+
+/// |f - Au| / unit, in double.
+template <Precision Real, int Rank>
+double poisson_residual(const PoissonGrid<Rank>& grid, std::span<const double> f, std::span<const Real> u,
+                        double unit) {
+  double squares = 0;
+  for_each_unknown(grid, [&](std::size_t offset, const auto& point) {
+    const double centre = u[offset];
+    double residual = f[offset];
+    std::size_t stride = 1;
+    for (int axis = Rank - 1; axis >= 0; --axis) {
+      const auto extent = static_cast<std::size_t>(grid.shape()[axis]);
+      const std::size_t index = point[static_cast<std::size_t>(axis)];
+      const double before = index > 0 ? u[offset - stride] : 0;
+      const double after = index + 1 < extent ? u[offset + stride] : 0;
+      // These differences are exact where u is smooth, which a sum of the neighbours would not be.
+      residual += grid.weight(axis) * ((before - centre) + (after - centre));
+      stride *= extent;
+    }
+    squares += (residual / unit) * (residual / unit);
+  });
+  return std::sqrt(squares);
+}
+
+}  // namespace graphloop::cli

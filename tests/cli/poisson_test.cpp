@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <gmock/gmock.h>
+
+#include <graphloop/io/image.hpp>
+
+#include "command.hpp"
+
+namespace graphloop::testing {
+namespace {
+
+using PoissonTest = BackendCommandTest;
+using PoissonUsageTest = CommandTest;
+using Values = std::vector<double>;
+using ::testing::HasSubstr;
+
+TEST_P(PoissonTest, SolvesTheBuiltInProblemByDefault) {
+  const nlohmann::json json = result({"poisson", "--history", "h.csv", "-o", "u.png"});
+  EXPECT_EQ(json["method"], "multigrid");
+  EXPECT_EQ(json["size"], nlohmann::json({255, 255}));
+  EXPECT_EQ(json["stop_reason"], "converged");
+  EXPECT_LE(json["iterations"], 12);
+  EXPECT_LE(json["relative_residual"], 1e-8);
+  EXPECT_LE(json["max_error"], 1e-4);
+  EXPECT_THAT(load("h.csv"), ::testing::StartsWith("iteration,relative_residual\n0,"));
+  EXPECT_EQ(std::ranges::count(load("h.csv"), '\n'), json["iterations"].get<int>() + 2);
+  EXPECT_EQ(io::read_image<double>(path("u.png")).format.width, 255);
+}
+
+TEST_P(PoissonTest, QuartersTheErrorWhenTheSpacingIsHalved) {
+  const auto error = [&](const std::string& size) {
+    return result({"poisson", "--size", size})["max_error"].get<double>();
+  };
+  EXPECT_NEAR(error("31x31") / error("63x63"), 4, 0.05);
+  EXPECT_NEAR(error("20x52") / error("41x105"), 4, 0.05);
+  EXPECT_NEAR(error("15x12x18") / error("31x25x37"), 4, 0.1);
+}
+
+TEST_P(PoissonTest, MeasuresTheErrorAgainstTheDocumentedSolution) {
+  const nlohmann::json json = result({"poisson", "--size", "3x1", "-o", "u.npy"});
+  const Values u = io::read_npy<double>(path("u.npy")).values;
+  EXPECT_NEAR(json["max_error"].get<double>(),
+              std::max({std::abs(u.at(0) - 0.75 * std::exp(-0.25)), std::abs(u.at(1) - 1),
+                        std::abs(u.at(2) - 0.75 * std::exp(0.25))}),
+              1e-14);
+}
+
+// On 1 x 2 unknowns the matrix is [26 -9; -9 26], and a third axis of one unknown adds 8 to its diagonal.
+TEST_P(PoissonTest, SolvesForTheFieldInAFileAndKeepsItsShape) {
+  for (const auto& [shape, diagonal] : {std::pair{io::Shape{1, 2}, 26.0}, {{2, 1}, 26.0}, {{1, 2, 1}, 34.0}}) {
+    io::write_npy(path("f.npy"), shape, Values{diagonal - 27, 3 * diagonal - 9});
+    const nlohmann::json json = result({"poisson", "--rhs", "f.npy", "-o", "u.npy"});
+    EXPECT_EQ(json["size"], shape);
+    EXPECT_FALSE(json.contains("max_error"));
+    const io::NpyArray<double> u = io::read_npy<double>(path("u.npy"));
+    EXPECT_EQ(u.header.shape, shape);
+    EXPECT_THAT(u.values, ::testing::Pointwise(::testing::DoubleNear(1e-13), Values{1, 3}));
+  }
+}
+
+TEST_P(PoissonTest, TakesTheFramesOfAnImageAsAThirdAxis) {
+  io::write_image(path("f.tif"), {.frames = 2, .height = 1, .width = 3}, Values(6, 0.0));
+  const nlohmann::json json = result({"poisson", "--rhs", "f.tif"});
+  EXPECT_EQ(json["size"], nlohmann::json({2, 1, 3}));
+  EXPECT_EQ(json["iterations"], 0);
+  EXPECT_THAT(message(), HasSubstr("right-hand side is zero"));
+}
+
+TEST_P(PoissonTest, ReportsStagnationInFloatAndStillWritesTheField) {
+  const nlohmann::json json = result({"poisson", "--size", "100x127", "--precision", "float", "-o", "u.npy"}, 1);
+  EXPECT_EQ(json["stop_reason"], "stagnated");
+  EXPECT_LE(json["iterations"], 12);
+  EXPECT_NEAR(json["max_error"].get<double>(), result({"poisson", "--size", "100x127"})["max_error"].get<double>(),
+              1e-6);
+  EXPECT_EQ(io::read_npy_header(path("u.npy")).sample_type, io::SampleType::float32);
+  EXPECT_LE(
+      result({"poisson", "--size", "100x127", "--precision", "float", "--tolerance", "1e-3"})["relative_residual"],
+      1e-3);
+}
+
+// The solver finds an exact solution, but for the rounded f.
+TEST_P(PoissonTest, JudgesByTheRightHandSideAsItWasGiven) {
+  io::write_npy(path("f.npy"), {1, 1}, Values{16 * (1 + 0x1p-25)});
+  const nlohmann::json json = result({"poisson", "--rhs", "f.npy", "--precision", "float"}, 1);
+  EXPECT_EQ(json["stop_reason"], "stagnated");
+  EXPECT_NEAR(json["relative_residual"].get<double>(), 0x1p-25, 1e-14);
+  EXPECT_THAT(message(), HasSubstr("--precision double"));
+}
+
+TEST_P(PoissonTest, SaysWhenTheCapCameFirst) {
+  const nlohmann::json json = result({"poisson", "--size", "40x40", "--max-iterations", "1", "-o", "u.npy"}, 1);
+  EXPECT_EQ(json["stop_reason"], "iteration_limit");
+  EXPECT_EQ(json["iterations"], 1);
+  EXPECT_THAT(message(), HasSubstr("Raise --max-iterations. The last iterate was written to u.npy"));
+  EXPECT_TRUE(exists("u.npy"));
+}
+
+GRAPHLOOP_TEST_ON_ALL_BACKENDS(PoissonTest);
+
+TEST_F(PoissonUsageTest, RefusesBadInputAndWritesNothing) {
+  io::write_npy(path("f.npy"), {2, 3}, Values(6, 1e60));
+  io::write_npy(path("line.npy"), {6}, Values(6, 1.0));
+  io::write_npy(path("nan.npy"), {1, 1}, Values{std::numeric_limits<double>::quiet_NaN()});
+  io::write_npy(path("huge.npy"), {2, 3}, Values(6, 1e308));
+  io::write_image(path("rgb.tif"), {.height = 1, .width = 2, .channels = 3}, Values(6, 1.0));
+  for (const auto& [options, words] : {std::pair{Words{"--size", "0x5"}, "--size"},
+                                       {{"--size", "255"}, "--size"},
+                                       {{"--size", "1e9x1e9x1e9"}, "2^56 unknowns"},
+                                       {{"--tolerance", "-1"}, "--tolerance"},
+                                       {{"--method", "newton"}, "--method"},
+                                       {{"--rhs", "f.npy", "--size", "3x2"}, "is 2 x 3, but --size is 3 x 2"},
+                                       {{"--rhs", "f.npy", "--precision", "float"}, "too large for float32"},
+                                       {{"--rhs", "line.npy"}, "2 or 3 axes"},
+                                       {{"--rhs", "nan.npy"}, "nan.npy"},
+                                       {{"--rhs", "huge.npy"}, "overflows"},
+                                       {{"--rhs", "rgb.tif"}, "3 channels"},
+                                       {{"--history", "nowhere/h.csv"}, "nowhere/h.csv"}}) {
+    Words arguments{"poisson", "-o", "u.npy"};
+    arguments.insert(arguments.end(), options.begin(), options.end());
+    expect_refusal(arguments, words);
+  }
+  EXPECT_FALSE(exists("u.npy"));
+  expect_refusal({"poisson", "--size", "5x5x5", "-o", "u.png"}, "5 frames");
+  expect_refusal({"poisson", "--rhs", "f.npy", "-o", "./f.npy"}, "would be overwritten");
+}
+
+TEST_F(PoissonUsageTest, RefusesAGridThatOutgrowsTheMemory) {
+  const Finished finished = graphloop({"poisson", "--size", "10000000x10000000", "--backend", "host"});
+  EXPECT_EQ(finished.status, 3);
+  EXPECT_THAT(finished.err, HasSubstr("needs 6.4 PB of memory"));
+}
+
+}  // namespace
+}  // namespace graphloop::testing
