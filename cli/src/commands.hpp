@@ -25,6 +25,9 @@ Action make_action(const Subcommand& command, void (*declare)(const Subcommand&,
 Action solve_command(const Subcommand& command);
 Action poisson_command(const Subcommand& command);
 Action denoise_command(const Subcommand& command);
+Action reconstruct_command(const Subcommand& command);
+Action texture_command(const Subcommand& command);
+Action clustering_command(const Subcommand& command);
 Action inspect_command(const Subcommand& command);
 Action devices_command(const Subcommand& command);
 

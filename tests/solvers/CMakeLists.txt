@@ -1,10 +1,10 @@
 graphloop_add_tests(graphloop_solver_tests
   SOURCES csr_matrix_test.cpp jacobi_test.cpp perona_malik_test.cpp
-          krylov_test.cpp krylov_stopping_test.cpp operator_test.cpp
-          multigrid_cg_test.cpp multigrid_test.cpp poisson_grid_test.cpp
+    clustering_test.cpp haralick_texture_test.cpp osem_test.cpp parallel_beam_test.cpp
+  krylov_test.cpp krylov_stopping_test.cpp operator_test.cpp multigrid_cg_test.cpp multigrid_test.cpp poisson_grid_test.cpp
   LIBRARIES graphloop::solvers)
 if(TARGET graphloop_io)
-  target_sources(graphloop_solver_tests PRIVATE public_data_test.cpp)
+  target_sources(graphloop_solver_tests PRIVATE applications_data_test.cpp public_data_test.cpp)
   target_link_libraries(graphloop_solver_tests PRIVATE graphloop_io)
 endif()
 

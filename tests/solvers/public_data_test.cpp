@@ -1,10 +1,9 @@
 // Public matrices and images, against what NumPy computes from them.
+#include "public_data.hpp"
+
 #include <cmath>
-#include <cstdlib>
-#include <fstream>
 #include <map>
 #include <numeric>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -14,37 +13,10 @@
 #include "checks.hpp"
 #include "krylov_solvers.hpp"
 #include "pictures.hpp"
-#include "support/backend_test.hpp"
 #include "systems.hpp"
 
 namespace graphloop::testing {
 namespace {
-
-class PublicDataTest : public BackendTest {
- protected:
-  using Row = std::map<std::string, std::string>;
-
-  void SetUp() override {
-    if (!std::getenv("GRAPHLOOP_TEST_DATA")) GTEST_SKIP() << "GRAPHLOOP_TEST_DATA is not set";
-    BackendTest::SetUp();
-  }
-
-  static std::string path(const std::string& name) { return std::getenv("GRAPHLOOP_TEST_DATA") + ("/" + name); }
-
-  static std::vector<Row> table(const std::string& name) {
-    std::ifstream file(path("reference/" + name));
-    std::string titles;
-    while (std::getline(file, titles) && titles.starts_with('#')) continue;
-    std::vector<Row> rows;
-    for (std::string line; std::getline(file, line);) {
-      std::istringstream keys(titles), cells(line);
-      Row& row = rows.emplace_back();
-      for (std::string key; keys >> key;) cells >> row[key];
-    }
-    EXPECT_FALSE(rows.empty()) << "cannot read " << name;
-    return rows;
-  }
-};
 
 /// The system whose solution is all ones.
 System system_of(const io::CsrMatrix& matrix) {
