@@ -2,6 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_subdirectory(framework)
 add_subdirectory(multigrid)
+add_subdirectory(stencil)
 if(GRAPHLOOP_BUILD_COMMAND)
   add_subdirectory(applications)
   add_subdirectory(io)

@@ -20,6 +20,7 @@ endfunction()
 
 add_subdirectory(plan)
 add_subdirectory(framework)
+add_subdirectory(kernels)
 add_subdirectory(solvers)
 if(GRAPHLOOP_BUILD_COMMAND)
   add_subdirectory(io)

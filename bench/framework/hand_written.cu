@@ -30,31 +30,11 @@ std::shared_ptr<State> make_state() {
   return {state, cudaFree};
 }
 
-template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t stream, bool dependent,
-            Arguments... arguments) {
-  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      static_cast<unsigned>(blocks), static_cast<unsigned>(threads), 0, stream, &early, dependent ? 1U : 0U};
-  require(cudaLaunchKernelEx(&config, kernel, arguments...));
-}
-
 template <NormKind Norm, int Rows>
 void launch_sweep(const Problem& problem, int blocks, State* state, int k, bool dependent) {
   launch(sweep_kernel<Norm, Rows>, blocks, sweep_threads, problem.stream, dependent,
          k % 2 ? problem.second : problem.first, k % 2 ? problem.first : problem.second, problem.side,
          state->norms + k % 4, state->norms + (k + 1) % 4);
-}
-
-Contender graph_launcher(cudaGraph_t graph, cudaStream_t stream, const std::shared_ptr<State>& state) {
-  cudaGraphExec_t exec = nullptr;
-  require(cudaGraphInstantiate(&exec, graph, 0));
-  return [graph = std::shared_ptr<CUgraph_st>(graph, cudaGraphDestroy),
-          exec = std::shared_ptr<CUgraphExec_st>(exec, cudaGraphExecDestroy), stream, state] {
-    require(cudaGraphLaunch(exec.get(), stream));
-    require(cudaStreamSynchronize(stream));
-  };
 }
 
 template <NormKind Norm>

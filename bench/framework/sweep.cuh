@@ -2,18 +2,14 @@
 #pragma once
 
 #include <algorithm>
-#include <stdexcept>
 #include <vector>
 
+#include "../support/launching.cuh"
 #include "contender.hpp"
 
 namespace graphloop::bench {
 
 inline constexpr int sweep_threads = 256;
-
-inline void require(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
 
 template <NormKind Norm>
 __device__ float merge(float a, float b) {

@@ -24,6 +24,15 @@ void declare_run(const Subcommand& command, RunArguments& arguments, const std::
   declare_computation(command, arguments, output_help);
 }
 
+void declare_edges(const Subcommand& command, EdgeArguments& edges) {
+  using enum Boundary;
+  command.choice("--boundary", edges.boundary,
+                 {{"zero", zero}, {"fixed", fixed}, {"reflect", reflect}, {"periodic", periodic}},
+                 "What lies past the edge");
+  command.number("--boundary-value", edges.value, {"a number", [](double /*value*/) { return true; }},
+                 "The value past a fixed boundary");
+}
+
 void declare_last_axis(const Subcommand& command, io::LastAxis& last_axis) {
   command.choice("--last-axis", last_axis, {{"width", io::LastAxis::width}, {"channels", io::LastAxis::channels}},
                  "What the last axis of a 3-D .npy array is");

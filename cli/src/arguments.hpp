@@ -7,6 +7,7 @@
 
 #include <graphloop/context.hpp>
 #include <graphloop/io/image.hpp>
+#include <graphloop/kernels/boundary.hpp>
 #include <graphloop/types.hpp>
 
 #include "outcome.hpp"
@@ -23,11 +24,18 @@ struct RunArguments {
   Printing printing;
 };
 
+/// What lies past the edges of a grid.
+struct EdgeArguments {
+  Boundary boundary;
+  double value = 0;
+};
+
 void declare_printing(const Subcommand& command, Printing& printing);
 /// Declares --output, --backend and the printing.
 void declare_computation(const Subcommand& command, RunArguments& arguments, const std::string& output_help);
 /// The same, with --precision and --history.
 void declare_run(const Subcommand& command, RunArguments& arguments, const std::string& output_help);
+void declare_edges(const Subcommand& command, EdgeArguments& edges);
 void declare_last_axis(const Subcommand& command, io::LastAxis& last_axis);
 /// Declares --size, which gives two or three extents, slowest first.
 void declare_size(const Subcommand& command, std::vector<Index>& size, const std::string& help);

@@ -19,6 +19,7 @@ ExitStatus run_command_line(int count, const char* const* arguments) {
   };
   add("solve", solve_command, "Solve a sparse linear system Ax = b");
   add("poisson", poisson_command, "Solve Poisson's equation on a square or a cube");
+  add("heat", heat_command, "Take time steps of the heat equation");
   add("denoise", denoise_command, "Smooth an image and keep its edges (Perona-Malik)");
   add("reconstruct", reconstruct_command, "Reconstruct images from parallel-beam sinograms (OSEM)");
   add("texture", texture_command, "Measure the texture of images (Haralick)");

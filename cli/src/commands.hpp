@@ -24,6 +24,7 @@ Action make_action(const Subcommand& command, void (*declare)(const Subcommand&,
 // Each declares its subcommand's arguments.
 Action solve_command(const Subcommand& command);
 Action poisson_command(const Subcommand& command);
+Action heat_command(const Subcommand& command);
 Action denoise_command(const Subcommand& command);
 Action reconstruct_command(const Subcommand& command);
 Action texture_command(const Subcommand& command);

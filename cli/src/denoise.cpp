@@ -1,7 +1,6 @@
-// graphloop denoise: Perona-Malik diffusion of an image, or of each image of a stack.
+// graphloop denoise: Perona-Malik diffusion of an image, of each image of a stack, or of a volume.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <random>
 #include <span>
 #include <vector>
@@ -9,6 +8,7 @@
 #include <graphloop/solvers/perona_malik.hpp>
 
 #include "commands.hpp"
+#include "field.hpp"
 #include "progress.hpp"
 #include "run.hpp"
 #include "text.hpp"
@@ -19,7 +19,12 @@ namespace {
 struct DenoiseArguments : RunArguments {
   std::optional<std::string> image;
   io::LastAxis last_axis = io::LastAxis::unknown;
-  std::optional<double> kappa;
+  bool is_volume = false;
+  /// None, one for a constant, or two for the first and the last.
+  std::vector<double> kappa;
+  bool estimates_kappa = false;
+  std::vector<double> kappa_range;
+  EdgeArguments edges{Boundary::reflect};
   PeronaMalikOptions diffusion;
 };
 
@@ -27,20 +32,39 @@ void declare_denoise(const Subcommand& command, DenoiseArguments& arguments) {
   PeronaMalikOptions& diffusion = arguments.diffusion;
   command.file("IMAGE", arguments.image, "A PNG, TIFF or .npy file [a generated image]");
   command.count("--iterations", diffusion.iterations, "How many time steps to take");
-  command.number("--kappa", arguments.kappa, positive,
-                 "Larger differences are edges; in the file's units [20/255 of the image's range]");
-  command.number("--lambda", diffusion.lambda, positive, "The time step, up to the stability limit of 0.25 [0.2]");
+  command.value(
+      "--kappa", "K|FROM:TO|auto", "Steeper slopes are edges; in the file's units [20/255 of the image's range]",
+      [&](const std::string& word) {
+        arguments.estimates_kappa = word == "auto";
+        if (word != "auto")
+          arguments.kappa =
+              read_numbers("--kappa", word, ':', 1, 2, {"a number above 0, two as FROM:TO, or auto", positive.admits});
+      });
+  command.value(
+      "--kappa-range", "LEAST:MOST", "What --kappa auto is clamped to [1/255 to 100/255 of the image's range]",
+      [&](const std::string& word) {
+        arguments.kappa_range =
+            read_numbers("--kappa-range", word, ':', 2, 2, {"two numbers above 0, as LEAST:MOST", positive.admits});
+      });
+  command.number("--lambda", diffusion.lambda, positive,
+                 "The time step, up to the stability limit [0.8 of that: 0.2 for an image]");
   command.choice("--conductance", diffusion.conductance,
                  {{"exponential", Conductance::exponential}, {"rational", Conductance::rational}},
                  "exp(-(d/kappa)^2) or 1/(1+(d/kappa)^2)");
-  command.choice("--boundary", diffusion.boundary, {{"reflect", Boundary::reflect}, {"zero", Boundary::zero}},
-                 "What lies past the edge");
+  declare_edges(command, arguments.edges);
+  command.flag("--volume", arguments.is_volume, "Treat the pages or frames as the planes of a volume");
+  command.value("--spacing", "Y,X|Z,Y,X", "The distances between cells; three imply --volume [1]",
+                [&](const std::string& word) {
+                  diffusion.spacing = read_numbers("--spacing", word, ',', 2, 3,
+                                                   {"two or three numbers above 0, such as 2.5,1,1", positive.admits});
+                });
   declare_last_axis(command, arguments.last_axis);
   declare_run(command, arguments, "Where to write the result: .png, .tif or .npy");
 }
 
-// The library's default kappa is meant for values that span this much.
+// The defaults for kappa are meant for values that span this much.
 constexpr double default_kappa_span = 255;
+constexpr AutomaticKappa default_kappa_range{.least = 1, .most = 100};
 
 /// A bright disc on a dark ground, under noise that is the same every time.
 template <Precision Real>
@@ -63,36 +87,62 @@ Index colours_of(const io::ImageFormat& format) {
   return format.channels == 2 || format.channels == 4 ? format.channels - 1 : format.channels;
 }
 
-/// Calls `visit(sample, cell)` to pair each colour sample of the image with its place in a stack of planes.
+/// Calls `visit(sample, cell)` to pair each colour sample of the image with its place in a stack of planes, colour by
+/// colour.
 template <Precision Real, class Visit>
 void pair_with_planes(io::Image<Real>& image, std::span<Real> planes, Visit visit) {
   const io::ImageFormat& format = image.format;
   const Index pixels = format.height * format.width;
   auto cell = planes.begin();
-  for (Index frame = 0; frame < format.frames; ++frame) {
-    for (Index colour = 0; colour < colours_of(format); ++colour) {
+  for (Index colour = 0; colour < colours_of(format); ++colour) {
+    for (Index frame = 0; frame < format.frames; ++frame) {
       const auto first = image.samples.begin() + frame * pixels * format.channels + colour;
       for (Index pixel = 0; pixel < pixels; ++pixel) visit(first[pixel * format.channels], *cell++);
     }
   }
 }
 
-struct Statistics {
-  double mean;
-  double min;
-  double max;
-};
-
-template <Precision Real>
-Statistics statistics_of(const std::vector<Real>& values) {
-  const auto [min, max] = std::ranges::minmax(values);
-  return {std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()), min, max};
+/// Scales the defaults to the image and its spacing, so that their units do not matter.
+decltype(PeronaMalikOptions::kappa) kappa_for(const DenoiseArguments& arguments, const Statistics& image) {
+  const std::vector<double>& spacing = arguments.diffusion.spacing;
+  const double span = image.max > image.min ? image.max - image.min : default_kappa_span;
+  const auto scaled = [&](double kappa) {
+    return kappa * span / default_kappa_span / (spacing.empty() ? 1 : std::ranges::min(spacing));
+  };
+  const std::vector<double>& range = arguments.kappa_range;
+  if (arguments.estimates_kappa) {
+    return range.empty() ? AutomaticKappa{scaled(default_kappa_range.least), scaled(default_kappa_range.most)}
+                         : AutomaticKappa{range[0], range[1]};
+  }
+  if (!range.empty()) throw UsageError("--kappa-range is what --kappa auto is clamped to. Give both, or neither.");
+  if (arguments.kappa.size() == 2) return LinearKappa{arguments.kappa[0], arguments.kappa[1]};
+  return arguments.kappa.empty() ? scaled(std::get<double>(PeronaMalikOptions{}.kappa)) : arguments.kappa[0];
 }
 
-/// Scales the library's default to the image, so that its units do not matter.
-double default_kappa(const Statistics& image) {
-  const double kappa = PeronaMalikOptions{}.kappa;
-  return image.max > image.min ? kappa * (image.max - image.min) / default_kappa_span : kappa;
+/// That of the last iteration, or NaN if it is not known.
+double last_kappa(const PeronaMalikOptions& options, Index iterations) {
+  if (const auto* fixed = std::get_if<double>(&options.kappa)) return *fixed;
+  if (const auto* linear = std::get_if<LinearKappa>(&options.kappa)) {
+    return iterations > 1 ? std::lerp(linear->first, linear->last,
+                                      static_cast<double>(iterations - 1) / static_cast<double>(options.iterations - 1))
+                          : linear->first;
+  }
+  const std::vector<double> estimates =
+      options.kappa_history ? options.kappa_history->to_host() : std::vector<double>{};
+  return iterations > 0 && std::ssize(estimates) == iterations ? estimates.back() : NAN;
+}
+
+template <Precision Real, int Rank>
+Run diffuse_planes(const Context& context, const PeronaMalikOptions& options, const Printing& printing,
+                   const Shape<Rank + 1>& shape, std::vector<Real>& planes) {
+  const PeronaMalik<Real, Rank> diffusion(options);
+  const DoubleBuffer<Real, Rank + 1> u(context, shape);
+  u.current().assign(planes);
+  const Stopwatch stopwatch;
+  const Report report = diffusion.solve(u, ProgressBar(printing).monitor());
+  const Run run{report.iterations, report.stop_reason, stopwatch.seconds()};
+  u.current().copy_to(planes);
+  return run;
 }
 
 template <Precision Real>
@@ -103,47 +153,44 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
   const io::ImageFormat& format = image.format;
   if (arguments.output) io::check_image_output(*arguments.output, format);
 
-  const Shape<3> shape{format.frames * colours_of(format), format.height, format.width};
-  std::vector<Real> planes(static_cast<std::size_t>(shape[0] * shape[1] * shape[2]));
+  const Index colours = colours_of(format);
+  std::vector<Real> planes(static_cast<std::size_t>(colours * format.frames * format.height * format.width));
   pair_with_planes<Real>(image, planes, [](Real sample, Real& cell) { cell = sample; });
 
   const Context context(arguments.backend);
   PeronaMalikOptions options = arguments.diffusion;
-  options.kappa = arguments.kappa ? *arguments.kappa : default_kappa(statistics_of(planes));
+  options.kappa = kappa_for(arguments, statistics_of(planes));
+  options.boundary = arguments.edges.boundary;
+  options.boundary_value = arguments.edges.value;
   options.history = make_history(arguments, context, options.iterations);
-  const PeronaMalik<Real> diffusion(options);
-  const DoubleBuffer<Real, 3> u(context, shape);
-  u.current().assign(planes);
+  if (arguments.estimates_kappa) options.kappa_history = make_history(context, options.iterations);
+  const bool is_volume = arguments.is_volume || options.spacing.size() == 3;
+  Run run = is_volume ? diffuse_planes<Real, 3>(context, options, arguments.printing,
+                                                {colours, format.frames, format.height, format.width}, planes)
+                      : diffuse_planes<Real, 2>(context, options, arguments.printing,
+                                                {colours * format.frames, format.height, format.width}, planes);
 
-  const Stopwatch stopwatch;
-  const Report report = diffusion.solve(u, ProgressBar(arguments.printing).monitor());
-  Run run{report.iterations, report.stop_reason, stopwatch.seconds()};
-
-  u.current().copy_to(planes);
-  if (!std::ranges::all_of(planes, [](Real value) { return std::isfinite(value); })) {
-    run.stop_reason = StopReason::non_finite;
-  }
+  const Statistics result = statistics_of(planes);
+  if (!result.finite) run.stop_reason = StopReason::non_finite;
   pair_with_planes<Real>(image, planes, [](Real& sample, Real cell) { sample = cell; });
   if (arguments.output) io::write_image(*arguments.output, format, image.samples);
 
   Outcome outcome = describe_run(arguments, context, "perona_malik", run,
                                  "the difference between two pixels overflowed. Scale the image down.");
   if (options.history) write_history(arguments, "max_change", 1, options.history->to_host(), run, outcome);
-  const auto [mean, min, max] = statistics_of(planes);
+  const double kappa = last_kappa(options, run.iterations);
   outcome.add({{"frames", format.frames},
                {"height", format.height},
                {"width", format.width},
                {"channels", format.channels},
-               {"kappa", options.kappa},
-               {"mean", mean},
-               {"min", min},
-               {"max", max}});
-  outcome.summary += text(arguments.image ? "" : "generated image: ", counted(format.frames, "frame"), " of ",
-                          format.height, " x ", format.width, ", ", counted(format.channels, "channel"), ", kappa ",
-                          options.kappa, "; mean ", mean, ", from ", min, " to ", max, "\n");
-  if (arguments.image && !arguments.output && !arguments.printing.json) {
-    outcome.warnings.emplace_back("the result was not saved; give --output FILE to keep it");
-  }
+               {"volume", is_volume},
+               {"kappa", kappa}});
+  outcome.add(result.fields());
+  outcome.summary +=
+      text(arguments.image ? "" : "generated image: ", counted(format.frames, is_volume ? "plane" : "frame"), " of ",
+           format.height, " x ", format.width, ", ", counted(format.channels, "channel"), ", kappa ", kappa,
+           std::holds_alternative<double>(options.kappa) ? "; " : " at the end; ", result.words(), "\n");
+  if (arguments.image) warn_unless_saved(arguments, outcome);
   return outcome;
 }
 

@@ -1,14 +1,15 @@
 // graphloop poisson: -laplace(u) = f on the unit square or cube, with u = 0 on the boundary.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <vector>
 
 #include <graphloop/io/errors.hpp>
 #include <graphloop/io/memory.hpp>
 #include <graphloop/solvers/multigrid.hpp>
+#include <graphloop/solvers/poisson_jacobi.hpp>
 
 #include "commands.hpp"
+#include "field.hpp"
 #include "host_matrix.hpp"
 #include "host_poisson.hpp"
 #include "progress.hpp"
@@ -18,7 +19,7 @@
 namespace graphloop::cli {
 namespace {
 
-enum class PoissonMethod { multigrid };
+enum class PoissonMethod { multigrid, jacobi };
 
 struct PoissonArguments : RunArguments {
   std::vector<Index> size;
@@ -26,15 +27,20 @@ struct PoissonArguments : RunArguments {
   PoissonMethod method = PoissonMethod::multigrid;
   double tolerance = MultigridOptions{}.relative_tolerance;
   std::optional<Index> max_iterations;
+  std::optional<Index> check_every;
 };
 
 void declare_poisson(const Subcommand& command, PoissonArguments& arguments) {
   declare_size(command, arguments.size, "The unknowns along each axis [those of --rhs, or 255x255]");
   command.file("--rhs", arguments.rhs, "f at the unknowns, as .npy, TIFF or PNG [a problem with a known solution]");
-  command.choice("--method", arguments.method, {{"multigrid", PoissonMethod::multigrid}}, "The iteration");
+  command.choice("--method", arguments.method,
+                 {{"multigrid", PoissonMethod::multigrid}, {"jacobi", PoissonMethod::jacobi}}, "The iteration");
   command.number("--tolerance", arguments.tolerance, not_negative, "Stop once |f - Au| / |f| is this small");
   command.count("--max-iterations", arguments.max_iterations,
                 "Give up after this many iterations [enough for the method and size]");
+  command.count(
+      "--check-every", arguments.check_every,
+      text("Test Jacobi's residual after every so many iterations [", PoissonJacobiOptions{}.check_every, "]"));
   declare_run(command, arguments, "Where to write u: .npy, .tif, or .png for a picture of a 2-D field");
 }
 
@@ -43,43 +49,15 @@ constexpr Index default_poisson_side = 255;
 constexpr std::size_t staged_fields = 1;
 constexpr std::size_t host_backend_fields = 6;
 
-struct PoissonProblem {
-  std::vector<Index> size;
-  std::vector<double> f;  ///< Empty for the built-in problem, until there is known to be room for it.
-};
-
-std::string text_of_size(const std::vector<Index>& size) {
-  std::string words = text(size.front());
-  for (std::size_t axis = 1; axis < size.size(); ++axis) words += text(" x ", size[axis]);
-  return words;
-}
-
-PoissonProblem read_poisson_problem(const PoissonArguments& arguments) {
-  if (!arguments.rhs) return {arguments.size.empty() ? std::vector(2, default_poisson_side) : arguments.size, {}};
-  io::Image<double> image = io::read_image<double>(*arguments.rhs, io::LastAxis::width);
-  const io::ImageFormat& format = image.format;
-  std::vector<Index> size = format.array_shape;
-  if (size.empty()) {
-    if (format.channels != 1)
-      throw io::InputError(*arguments.rhs, text("has ", format.channels, " channels, but f has 1"));
-    size = {format.height, format.width};
-    if (format.frames > 1 || arguments.size.size() == 3) size.insert(size.begin(), format.frames);
-  }
-  if (size.size() != 2 && size.size() != 3) {
-    throw io::InputError(*arguments.rhs, text("has the shape ", text_of_size(size), ", but f has 2 or 3 axes"));
-  }
-  if (!arguments.size.empty() && arguments.size != size) {
-    throw io::InputError(*arguments.rhs, text("is ", text_of_size(size), ", but --size is ",
-                                              text_of_size(arguments.size), "; leave --size out"));
-  }
-  return {size, std::move(image.samples)};
-}
+/// Its values are f, and are empty for the built-in problem until there is known to be room for them.
+using PoissonProblem = GridField<double>;
 
 /// What a method did, whichever it was.
 struct PoissonRun {
   std::string method;
   Run run;
   std::optional<History> history;
+  Index history_stride = 1;
 };
 
 template <Precision Real, int Rank>
@@ -92,6 +70,21 @@ PoissonRun run_multigrid(const PoissonArguments& arguments, const PoissonGrid<Ra
   const Stopwatch stopwatch;
   const Report report = multigrid.solve(f, u, ProgressBar(arguments.printing, arguments.tolerance).monitor());
   return {"multigrid", {report.iterations, report.stop_reason, stopwatch.seconds()}, options.history};
+}
+
+template <Precision Real, int Rank>
+PoissonRun run_poisson_jacobi(const PoissonArguments& arguments, const PoissonGrid<Rank>& grid, double tolerance,
+                              const Array<Real, Rank>& f, const Array<Real, Rank>& u) {
+  PoissonJacobiOptions options{.relative_tolerance = tolerance, .max_iterations = arguments.max_iterations};
+  const Index check_every = arguments.check_every.value_or(options.check_every);
+  if (check_every < 1 || check_every > max_batch)
+    throw UsageError(text("--check-every: expected 1 to ", max_batch, ", but found ", check_every));
+  options.check_every = static_cast<int>(check_every);
+  options.history = make_history(arguments, u.context(), arguments.max_iterations.value_or(INT64_MAX));
+  const PoissonJacobi<Real, Rank> jacobi(u.context(), grid, options);
+  const Stopwatch stopwatch;
+  const Report report = jacobi.solve(f, u, ProgressBar(arguments.printing, arguments.tolerance).monitor());
+  return {"jacobi", {report.iterations, report.stop_reason, stopwatch.seconds()}, options.history, check_every};
 }
 
 /// The solver sees f rounded to the working precision, but the verdict is on f as it was given. This is the tolerance
@@ -125,14 +118,8 @@ std::string explain_poisson_failure(const PoissonArguments& arguments, const Poi
 
 template <Precision Real, int Rank>
 Outcome poisson_in(const PoissonArguments& arguments, PoissonProblem problem) {
-  std::array<Index, Rank> extents{};
-  std::ranges::copy(problem.size, extents.begin());
-  const PoissonGrid<Rank> grid(extents);
-  const io::ImageFormat format{.frames = Rank == 3 ? extents[0] : 1,
-                               .height = extents[Rank - 2],
-                               .width = extents[Rank - 1],
-                               .sample_type = io::sample_type_of<Real>,
-                               .array_shape = problem.size};
+  const PoissonGrid<Rank> grid(shape_of<Rank>(problem.size));
+  const io::ImageFormat format = format_of_field<Real>(problem.size);
   if (arguments.output) io::check_image_output(*arguments.output, format);
 
   const Context context(arguments.backend);
@@ -141,19 +128,21 @@ Outcome poisson_in(const PoissonArguments& arguments, PoissonProblem problem) {
   io::require_memory("a grid of " + text_of_size(problem.size), "solving on it",
                      static_cast<double>(grid.size()) * static_cast<double>(bytes_per_unknown));
   const Array<Real, Rank> f(context, grid.shape()), u(context, grid.shape());
-  if (!arguments.rhs) problem.f = built_in_source(grid);
+  if (!arguments.rhs) problem.values = built_in_source(grid);
   const std::string source = arguments.rhs.value_or("the built-in problem");
-  const double f_norm = norm(problem.f);
+  const double f_norm = norm(problem.values);
   if (!std::isfinite(f_norm)) throw io::InputError(source, "the norm of f overflows; scale it down");
-  f.assign(rounded<Real>(problem.f, source));
+  f.assign(rounded<Real>(problem.values, source));
   u.fill(0);
 
-  const double tolerance = tolerance_after_rounding<Real>(arguments.tolerance, problem.f, f_norm);
-  PoissonRun solved = run_multigrid(arguments, grid, tolerance, f, u);
+  const double tolerance = tolerance_after_rounding<Real>(arguments.tolerance, problem.values, f_norm);
+  PoissonRun solved =
+      (arguments.method == PoissonMethod::jacobi ? run_poisson_jacobi<Real, Rank>
+                                                 : run_multigrid<Real, Rank>)(arguments, grid, tolerance, f, u);
 
   const std::vector<Real> solution = u.to_host();
   if (arguments.output) io::write_image(*arguments.output, format, solution);
-  const double residual = poisson_residual<Real>(grid, problem.f, solution, f_norm > 0 ? f_norm : 1);
+  const double residual = poisson_residual<Real>(grid, problem.values, solution, f_norm > 0 ? f_norm : 1);
   Run& run = solved.run;
   if (residual <= arguments.tolerance) {
     run.stop_reason = StopReason::converged;
@@ -163,7 +152,8 @@ Outcome poisson_in(const PoissonArguments& arguments, PoissonProblem problem) {
 
   Outcome outcome =
       describe_run(arguments, context, solved.method, run, explain_poisson_failure(arguments, solved, residual));
-  if (solved.history) write_history(arguments, "relative_residual", 0, solved.history->to_host(), run, outcome);
+  if (solved.history)
+    write_history(arguments, "relative_residual", 0, solved.history->to_host(), run, outcome, solved.history_stride);
   outcome.add({{"method", solved.method}, {"size", problem.size}, {"relative_residual", residual}});
   outcome.summary += text(text_of_size(problem.size), " grid, relative residual ", residual);
   if (!arguments.rhs) {
@@ -179,7 +169,11 @@ Outcome poisson_in(const PoissonArguments& arguments, PoissonProblem problem) {
 template <Precision Real>
 Outcome poisson_in(const PoissonArguments& arguments) {
   check_destinations(arguments, {arguments.rhs});
-  PoissonProblem problem = read_poisson_problem(arguments);
+  if (arguments.check_every && arguments.method != PoissonMethod::jacobi) {
+    throw UsageError("--check-every is for --method jacobi; multigrid's test costs it nothing");
+  }
+  PoissonProblem problem{arguments.size.empty() ? std::vector(2, default_poisson_side) : arguments.size, {}};
+  if (arguments.rhs) problem = read_field<double>(*arguments.rhs, arguments.size);
   if (problem.size.size() == 2) return poisson_in<Real, 2>(arguments, std::move(problem));
   return poisson_in<Real, 3>(arguments, std::move(problem));
 }

@@ -42,9 +42,13 @@ void check_destinations(const RunArguments& arguments, std::initializer_list<std
   }
 }
 
+History make_history(const Context& context, Index iterations) {
+  return {context, std::min(iterations, longest_history) + 1};
+}
+
 std::optional<History> make_history(const RunArguments& arguments, const Context& context, Index iterations) {
   if (!arguments.history) return std::nullopt;
-  return History(context, std::min(iterations, longest_history) + 1);
+  return make_history(context, iterations);
 }
 
 Record common_fields(Backend backend, const std::string& device, double seconds) {
@@ -75,14 +79,19 @@ Outcome describe_run(const RunArguments& arguments, const Context& context, cons
   return outcome;
 }
 
+void warn_unless_saved(const RunArguments& arguments, Outcome& outcome) {
+  if (!arguments.output && !arguments.printing.json)
+    outcome.warnings.emplace_back("the result was not saved; give --output FILE to keep it");
+}
+
 void write_history(const RunArguments& arguments, const std::string& column, Index first,
-                   std::span<const double> values, const Run& run, Outcome& outcome) {
+                   std::span<const double> values, const Run& run, Outcome& outcome, Index stride) {
   if (!arguments.history) return;
   io::CsvWriter table(*arguments.history, {"iteration", column});
-  Index iteration = first;
-  for (const double value : values) table.write_row({iteration++, value});
+  Index iteration = first - stride;
+  for (const double value : values) table.write_row({std::min(iteration += stride, run.iterations), value});
   table.commit();
-  if (iteration <= run.iterations) {
+  if (iteration < run.iterations) {
     outcome.warnings.push_back(text(*arguments.history, " holds only the first ", values.size(), " values"));
   }
 }

@@ -16,7 +16,9 @@ namespace graphloop::cli {
 /// Throws unless the history can be written, and neither it nor the output would replace the other or a file in `kept`.
 void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept);
 
-/// Room for the values of that many iterations, within reason, if a history was asked for.
+/// Room for the values of that many iterations, within reason.
+History make_history(const Context& context, Index iterations);
+/// The same, if a history was asked for.
 std::optional<History> make_history(const RunArguments& arguments, const Context& context, Index iterations);
 
 struct Run {
@@ -32,9 +34,12 @@ Record common_fields(Backend backend, const std::string& device, double seconds)
 Outcome describe_run(const RunArguments& arguments, const Context& context, const std::string& method, const Run& run,
                      const std::string& cause);
 
-/// Writes the history if one was asked for. `values` belong to the iterations from `first` on; a warning is added if
-/// they end before the run did.
+/// For a run whose point is its output. A script that asks for JSON may want only that.
+void warn_unless_saved(const RunArguments& arguments, Outcome& outcome);
+
+/// Writes the history if one was asked for. `values` belong to every `stride`th iteration from `first` on, and to the
+/// last; a warning is added if they end before the run did.
 void write_history(const RunArguments& arguments, const std::string& column, Index first,
-                   std::span<const double> values, const Run& run, Outcome& outcome);
+                   std::span<const double> values, const Run& run, Outcome& outcome, Index stride = 1);
 
 }  // namespace graphloop::cli

@@ -109,7 +109,8 @@ void check_image_output(const std::string& path, const ImageFormat& format) {
   check_writable(path);
 }
 
-void write_image(const std::string& path, const ImageFormat& format, Values samples) {
+void write_image(const std::string& path, const ImageFormat& format, Values samples,
+                 std::optional<ColourRange> colours) {
   require_shape(samples, {format.frames, format.height, format.width, format.channels});
   switch (choose_encoding(path, format)) {
     case Encoding::npy:
@@ -119,7 +120,7 @@ void write_image(const std::string& path, const ImageFormat& format, Values samp
     case Encoding::png:
       return write_png(path, format, QuantisedRows(samples, format.sample_type));
     case Encoding::colour_map:
-      return write_colour_map(path, format.height, format.width, samples);
+      return write_colour_map(path, format.height, format.width, samples, colours);
   }
 }
 

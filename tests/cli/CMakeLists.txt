@@ -1,9 +1,9 @@
 find_package(nlohmann_json 3.9 REQUIRED)
 
 graphloop_add_tests(graphloop_cli_tests
-  SOURCES command.cpp denoise_test.cpp inspect_test.cpp solve_test.cpp top_level_test.cpp
-    clustering_test.cpp reconstruct_test.cpp texture_test.cpp
-  poisson_test.cpp
+  SOURCES command.cpp denoise_test.cpp inspect_test.cpp poisson_test.cpp solve_test.cpp top_level_test.cpp
+  heat_test.cpp
+  clustering_test.cpp reconstruct_test.cpp texture_test.cpp
   LIBRARIES graphloop::framework graphloop_io nlohmann_json::nlohmann_json)
 target_compile_definitions(graphloop_cli_tests PRIVATE GRAPHLOOP_VERSION="${PROJECT_VERSION}")
 

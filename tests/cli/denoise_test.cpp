@@ -46,6 +46,34 @@ TEST_P(DenoiseTest, DiffusesEachFrameAndColourByItselfAndLeavesAlphaAlone) {
   EXPECT_EQ(json["max"], 1018);
 }
 
+TEST_P(DenoiseTest, DiffusesEachColourOfAVolumeAcrossItsPages) {
+  const io::ImageFormat format{.frames = 2, .height = 1, .width = 1, .channels = 3};
+  io::write_image(path("in.tif"), format, Samples{10, 50, 7, 50, 10, 7});
+  const auto denoised = [&](Words options) {
+    options.insert(options.begin(), {"denoise", "in.tif", "--iterations", "1", "--conductance", "rational", "--lambda",
+                                     "0.125", "-o", "out.tif"});
+    result(options);
+    return io::read_image<double>(path("out.tif")).samples;
+  };
+  EXPECT_EQ(denoised({"--kappa", "40"}), (Samples{10, 50, 7, 50, 10, 7}));
+  EXPECT_EQ(denoised({"--kappa", "40", "--volume"}), (Samples{12.5, 47.5, 7, 47.5, 12.5, 7}));
+  EXPECT_EQ(denoised({"--kappa", "20", "--spacing", "2,1,1"}), (Samples{10.625, 49.375, 7, 49.375, 10.625, 7}));
+}
+
+TEST_P(DenoiseTest, RunsKappaBetweenTwoValuesOrEstimatesIt) {
+  io::write_npy(path("in.npy"), {1, 2}, Samples{10, 30});
+  const auto run = [&](Words options) {
+    options.insert(options.begin(), {"denoise", "in.npy", "--conductance", "rational", "--iterations"});
+    return result(options);
+  };
+  const nlohmann::json linear = run({"2", "--kappa", "20:16"});
+  EXPECT_EQ(linear["kappa"], 16);
+  EXPECT_DOUBLE_EQ(linear["min"], 12 + 0.2 * 16 / 2);
+  EXPECT_DOUBLE_EQ(run({"1", "--kappa", "auto", "--kappa-range", "1:100"})["kappa"], 2.06 * 20);
+  EXPECT_DOUBLE_EQ(run({"1", "--kappa", "auto", "--kappa-range", "1:20"})["min"], 12);
+  EXPECT_DOUBLE_EQ(run({"1", "--kappa", "auto"})["kappa"], 100.0 / 255 * 20);
+}
+
 TEST_P(DenoiseTest, ScalesItsDefaultKappaToTheImage) {
   io::write_npy(path("wide.npy"), {1, 2}, Samples{1000, 1000 + 255 * 3});
   io::write_npy(path("flat.npy"), {1, 2}, Samples{7, 7});
@@ -85,6 +113,13 @@ TEST_F(DenoiseUsageTest, RefusesBadOptionsAndDestinations) {
   io::write_npy(path("stack.npy"), {2, 1, 5}, Samples(10));
   expect_refusal({"denoise", "--lambda", "0.3"}, "stability limit, 0.25");
   expect_refusal({"denoise", "--kappa", "0"}, "--kappa");
+  for (const char* kappa : {"1:", ":1", "1:2:3", "1:0", "automatic"})
+    expect_refusal({"denoise", "--kappa", kappa}, "FROM:TO");
+  expect_refusal({"denoise", "--kappa-range", "1:2"}, "--kappa auto");
+  expect_refusal({"denoise", "--kappa", "auto", "--kappa-range", "2:1"}, "no less than the least");
+  expect_refusal({"denoise", "--volume", "--lambda", "0.2"}, "stability limit, 0.1666");
+  expect_refusal({"denoise", "--volume", "--spacing", "1,1"}, "the number of spacings is 2");
+  expect_refusal({"denoise", "--boundary-value", "3"}, "only a fixed boundary");
   expect_refusal({"denoise", "--iterations", "-1"}, "--iterations");
   expect_refusal({"denoise", "missing.png"}, "missing.png");
   expect_refusal({"denoise", "--iterations", "1e12", "-o", "nowhere/out.png"}, "nowhere/out.png");

@@ -97,6 +97,24 @@ TEST_P(PoissonTest, SaysWhenTheCapCameFirst) {
   EXPECT_TRUE(exists("u.npy"));
 }
 
+TEST_P(PoissonTest, JacobiFindsMultigridsSolutionAndRecordsEachTest) {
+  for (const char* size : {"15x22", "7x6x9"}) {
+    const nlohmann::json json = result({"poisson", "--size", size, "--method", "jacobi"});
+    EXPECT_EQ(json["method"], "jacobi");
+    EXPECT_EQ(json["stop_reason"], "converged");
+    EXPECT_EQ(json["iterations"].get<int>() % 32, 0);
+    EXPECT_NEAR(json["max_error"].get<double>(), result({"poisson", "--size", size})["max_error"].get<double>(), 1e-6);
+  }
+  EXPECT_EQ(
+      result({"poisson", "--method", "jacobi", "--check-every", "10", "--max-iterations", "25", "--history", "h.csv"},
+             1)["iterations"],
+      25);
+  EXPECT_THAT(load("h.csv"),
+              ::testing::MatchesRegex("iteration,relative_residual\n0,[^,]*\n10,[^,]*\n20,[^,]*\n25,[^,]*"));
+  expect_refusal(on_backend({"poisson", "--method", "jacobi", "--check-every", "0"}), "--check-every");
+  expect_refusal(on_backend({"poisson", "--check-every", "8"}), "--method jacobi");
+}
+
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(PoissonTest);
 
 TEST_F(PoissonUsageTest, RefusesBadInputAndWritesNothing) {

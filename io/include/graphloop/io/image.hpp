@@ -45,19 +45,21 @@ Image<Real> read_image(const std::string& path, LastAxis last_axis = LastAxis::u
 /// Throws what write_image would for this path and format, and leaves no file. Call it before the work starts.
 void check_image_output(const std::string& path, const ImageFormat& format);
 
-/// Writes the format that the extension names:
-///   .npy         the samples as they are;
-///   .tif, .tiff  format.sample_type, a page for each frame;
-///   .png         one frame of uint8 or uint16; one channel of any other type is a field, and is colour-mapped.
-/// Integers are rounded to nearest and clamped, and NaN becomes 0.
-/// Throws std::invalid_argument if the number of samples does not fit the format.
-void write_image(const std::string& path, const ImageFormat& format, Values samples);
-
 /// The values at the two ends of a colour map.
 struct ColourRange {
   double low = 0;
   double high = 1;
 };
+
+/// Writes the format that the extension names:
+///   .npy         the samples as they are;
+///   .tif, .tiff  format.sample_type, a page for each frame;
+///   .png         one frame of uint8 or uint16; one channel of any other type is a field, and is colour-mapped
+///                over `colours`, or else its own range.
+/// Integers are rounded to nearest and clamped, and NaN becomes 0.
+/// Throws std::invalid_argument if the number of samples does not fit the format.
+void write_image(const std::string& path, const ImageFormat& format, Values samples,
+                 std::optional<ColourRange> colours = {});
 
 /// Writes a 2-D field as a PNG that brightens from dark blue through red to yellow, over the given range or else that
 /// of its finite values. NaN and infinity are green.

@@ -1,0 +1,36 @@
+// How the hand-written rivals launch their kernels and graphs.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stdexcept>
+
+namespace graphloop::bench {
+
+inline void require(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t stream, bool dependent,
+            Arguments... arguments) {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      static_cast<unsigned>(blocks), static_cast<unsigned>(threads), 0, stream, &early, dependent ? 1U : 0U};
+  require(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+/// Takes the graph over, and keeps `state` alive with it.
+inline std::function<void()> graph_launcher(cudaGraph_t graph, cudaStream_t stream,
+                                            const std::shared_ptr<void>& state = {}) {
+  cudaGraphExec_t exec = nullptr;
+  require(cudaGraphInstantiate(&exec, graph, 0));
+  return [graph = std::shared_ptr<CUgraph_st>(graph, cudaGraphDestroy),
+          exec = std::shared_ptr<CUgraphExec_st>(exec, cudaGraphExecDestroy), stream, state] {
+    require(cudaGraphLaunch(exec.get(), stream));
+    require(cudaStreamSynchronize(stream));
+  };
+}
+
+}  // namespace graphloop::bench

@@ -1,0 +1,161 @@
+// graphloop heat: explicit time steps of the heat equation, with snapshots on the way.
+#include <charconv>
+#include <filesystem>
+#include <vector>
+
+#include <graphloop/io/memory.hpp>
+#include <graphloop/solvers/heat.hpp>
+
+#include "commands.hpp"
+#include "field.hpp"
+#include "progress.hpp"
+
+namespace graphloop::cli {
+namespace {
+
+constexpr Index default_heat_side = 256;
+
+struct HeatArguments : RunArguments {
+  std::optional<std::string> field;
+  std::vector<Index> size;
+  Index steps = 100;
+  std::optional<double> rate;
+  EdgeArguments edges{Boundary::zero};
+  std::optional<Index> snapshot_every;
+};
+
+void declare_heat(const Subcommand& command, HeatArguments& arguments) {
+  command.file("FIELD", arguments.field, "The first temperatures, as .npy, TIFF or PNG [a hot square or cube]");
+  declare_size(command, arguments.size, "The cells along each axis [those of FIELD, or 256x256]");
+  command.count("--steps", arguments.steps, "How many time steps to take");
+  command.number("--rate", arguments.rate, positive,
+                 "Diffusivity times dt over h^2, up to 1/4 in 2-D and 1/6 in 3-D [0.8 of that]");
+  declare_edges(command, arguments.edges);
+  command.count("--snapshot-every", arguments.snapshot_every,
+                "Also write the field after every so many steps, as u_0100.npy for --output u.npy");
+  declare_run(command, arguments, "Where to write the result: .npy, .tif, or .png for a picture of a 2-D field");
+}
+
+/// One in the middle half of every axis, and zero around that.
+template <Precision Real>
+std::vector<Real> hot_block(const std::vector<Index>& size) {
+  std::vector<Real> cells{1};
+  for (const Index extent : size) {
+    std::vector<Real> more;
+    more.reserve(cells.size() * static_cast<std::size_t>(extent));
+    for (const Real outer : cells) {
+      for (Index index = 0; index < extent; ++index)
+        more.push_back(index >= extent / 4 && index < extent - extent / 4 ? outer : 0);
+    }
+    cells = std::move(more);
+  }
+  return cells;
+}
+
+/// The step's number has as many digits as the last one's, so that the names sort.
+std::string snapshot_path(const std::string& output, Index step, Index steps) {
+  std::filesystem::path path = output;
+  std::string digits = std::to_string(step);
+  digits.insert(0, std::to_string(steps).size() - digits.size(), '0');
+  return path.replace_filename(path.stem().string() + "_" + digits + path.extension().string());
+}
+
+void check_snapshots(const HeatArguments& arguments, Index every) {
+  if (every == 0) throw UsageError("--snapshot-every: expected 1 or more, but found \"0\"");
+  if (!arguments.output) throw UsageError("--snapshot-every needs --output, after which the snapshots are named");
+  // A run often starts from an earlier one's snapshot.
+  const std::string stem = std::filesystem::path(arguments.field.value_or("")).stem();
+  Index step = 0;
+  std::from_chars(stem.data() + (stem.rfind('_') + 1), stem.data() + stem.size(), step);
+  if (step > 0 && step <= arguments.steps && step % every == 0) {
+    check_destinations({.output = snapshot_path(*arguments.output, step, arguments.steps)}, {arguments.field});
+  }
+}
+
+template <Precision Real, int Rank>
+Outcome heat_in(const HeatArguments& arguments, GridField<Real> field) {
+  const io::ImageFormat format = format_of_field<Real>(field.size);
+  if (arguments.output) io::check_image_output(*arguments.output, format);
+  const Context context(arguments.backend);
+  const Index stretch = arguments.snapshot_every.value_or(arguments.steps);
+  const Scalar<Index> count(context, 0, "steps");
+  const HeatOptions options{.steps = arguments.snapshot_every ? StepCount(count) : StepCount(arguments.steps),
+                            .rate = arguments.rate,
+                            .boundary = arguments.edges.boundary,
+                            .boundary_value = arguments.edges.value,
+                            .history = make_history(arguments, context, stretch)};
+  const Heat<Real, Rank> heat(options);
+  double bytes = sizeof(Real);
+  for (const Index extent : field.size) bytes *= static_cast<double>(extent);
+  io::require_memory("a grid of " + text_of_size(field.size), "diffusing it",
+                     bytes * ((arguments.field ? 0 : 1) + (context.on_gpu() ? 0 : 2)));
+  const DoubleBuffer<Real, Rank> u(context, shape_of<Rank>(field.size));
+  if (!arguments.field) field.values = hot_block<Real>(field.size);
+  u.current().assign(field.values);
+
+  // Pictures share the colours of the first field and its boundary, whose range no step widens.
+  const Statistics first = statistics_of(field.values);
+  io::ColourRange colours{first.min, first.max};
+  if (arguments.edges.boundary == Boundary::zero || arguments.edges.boundary == Boundary::fixed) {
+    colours = {std::min(first.min, arguments.edges.value), std::max(first.max, arguments.edges.value)};
+  }
+
+  Program program(context, [&](Sequence& steps) { heat.append_to(steps, u); });
+  Run run;
+  Index snapshots = 0;
+  std::vector<double> history;
+  {
+    ProgressBar bar(arguments.printing);
+    const Monitor draw = bar.monitor();
+    const auto monitor = [&](const Progress& progress) {
+      return draw({"heat", run.iterations + progress.iterations, arguments.steps});
+    };
+    while (run.iterations < arguments.steps && run.stop_reason == StopReason::completed) {
+      count.set(std::min(stretch, arguments.steps - run.iterations));
+      const Stopwatch stopwatch;
+      const Report report = program.run(monitor);
+      run = {run.iterations + report.iterations, report.stop_reason, run.seconds + stopwatch.seconds()};
+      u.current().copy_to(field.values);
+      if (options.history) std::ranges::copy(options.history->to_host(), std::back_inserter(history));
+      if (arguments.snapshot_every && arguments.output && report.iterations == stretch) {
+        io::write_image(snapshot_path(*arguments.output, run.iterations, arguments.steps), format, field.values,
+                        colours);
+        ++snapshots;
+      }
+      if (run.iterations < arguments.steps && !monitor({})) run.stop_reason = StopReason::cancelled;
+    }
+  }
+
+  const Statistics last = statistics_of(field.values);
+  if (!last.finite) run.stop_reason = StopReason::non_finite;
+  if (arguments.output) io::write_image(*arguments.output, format, field.values, colours);
+  Outcome outcome =
+      describe_run(arguments, context, "heat", run, "the sum of a cell's neighbours overflowed. Scale the field down.");
+  write_history(arguments, "max_change", 1, history, run, outcome);
+  outcome.add({{"size", field.size}, {"snapshots", snapshots}});
+  outcome.add(last.fields());
+  outcome.summary +=
+      text(arguments.field ? "" : "generated field: ", text_of_size(field.size), " grid; ", last.words(), "\n");
+  if (arguments.field) warn_unless_saved(arguments, outcome);
+  return outcome;
+}
+
+template <Precision Real>
+Outcome heat_in(const HeatArguments& arguments) {
+  check_destinations(arguments, {});
+  if (arguments.snapshot_every) check_snapshots(arguments, *arguments.snapshot_every);
+  GridField<Real> field{arguments.size.empty() ? std::vector(2, default_heat_side) : arguments.size, {}};
+  if (arguments.field) field = read_field<Real>(*arguments.field, arguments.size);
+  if (field.size.size() == 2) return heat_in<Real, 2>(arguments, std::move(field));
+  return heat_in<Real, 3>(arguments, std::move(field));
+}
+
+Outcome run_heat(const HeatArguments& arguments) {
+  return arguments.in_float ? heat_in<float>(arguments) : heat_in<double>(arguments);
+}
+
+}  // namespace
+
+Action heat_command(const Subcommand& command) { return make_action(command, declare_heat, run_heat); }
+
+}  // namespace graphloop::cli

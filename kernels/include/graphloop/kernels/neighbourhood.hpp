@@ -1,0 +1,136 @@
+// What a stencil's update sees of the grid, and what it hands back.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <utility>
+
+#include <graphloop/kernels/precision.hpp>
+#include <graphloop/types.hpp>
+
+namespace graphloop {
+
+enum class StencilShape {
+  star,  ///< The cells along each axis.
+  box,   ///< The diagonals too.
+};
+
+namespace detail {
+
+/// Which cell is being updated. A plane has z = 0.
+struct GridCell {
+  int frame;
+  int z;
+  int y;
+  int x;
+};
+
+}  // namespace detail
+
+/// One cell and those around it, as they were after the step before. Offsets should be constants, or the counters of
+/// loops with constant bounds: the values are then registers, and those that go unused cost nothing.
+template <Precision Real, int Rank, StencilShape Form, int Radius>
+class Neighbourhood {
+  static_assert(Rank == 2 || Rank == 3, "graphloop: a stencil has two or three dimensions");
+  static_assert(Radius == 1 || Radius == 2, "graphloop: a stencil's radius is 1 or 2");
+
+  static constexpr int side = 2 * Radius + 1;
+  static constexpr int size = Form == StencilShape::star ? 2 * Radius * Rank + 1 : side * side * (Rank == 3 ? side : 1);
+
+ public:
+  using value_type = Real;
+  static constexpr int rank = Rank;
+  static constexpr StencilShape shape = Form;
+  static constexpr int radius = Radius;
+
+  /// For the library. `read(dz, dy, dx)` gives each value.
+  template <class Read>
+  GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read)
+      : Neighbourhood(cell, read, std::make_integer_sequence<int, size>{}) {}
+
+  GRAPHLOOP_FUNCTION Real centre() const { return at(0, 0, 0); }
+
+  /// The value at an offset from the centre. One that lies outside the stencil's shape gives NaN.
+  GRAPHLOOP_FUNCTION Real operator()(int dy, int dx) const
+    requires(Rank == 2)
+  {
+    return at(0, dy, dx);
+  }
+  GRAPHLOOP_FUNCTION Real operator()(int dz, int dy, int dx) const
+    requires(Rank == 3)
+  {
+    return at(dz, dy, dx);
+  }
+
+  /// The value `offset` cells along one dimension, for an update that serves both ranks.
+  GRAPHLOOP_FUNCTION Real along(int dimension, int offset) const {
+    return at(dimension == Rank - 3 ? offset : 0, dimension == Rank - 2 ? offset : 0,
+              dimension == Rank - 1 ? offset : 0);
+  }
+
+  /// The centre's index in one dimension, which is always within the grid.
+  GRAPHLOOP_FUNCTION int index(int dimension) const {
+    return dimension == Rank - 1 ? cell_.x : dimension == Rank - 2 ? cell_.y : cell_.z;
+  }
+  /// Which grid of a batch the centre is in.
+  GRAPHLOOP_FUNCTION int frame() const { return cell_.frame; }
+
+ private:
+  // A box is stored row by row. A star is its row, then the arms of its column, then those along z.
+  template <int Place, int Axis>
+  static constexpr int box_offset = Axis == 2 && Rank == 2 ? 0
+                                                           : Place /
+                                                                     (Axis == 0   ? 1
+                                                                      : Axis == 1 ? side
+                                                                                  : side * side) %
+                                                                     side -
+                                                                 Radius;
+  template <int Arm>
+  static constexpr int arm_offset = Arm < 0 || Arm >= 2 * Radius ? 0
+                                    : Arm < Radius               ? Arm - Radius
+                                                                 : Arm - Radius + 1;
+  template <int Place, int Axis>
+  static constexpr int star_offset = Axis > 0       ? arm_offset<Place - 1 - 2 * Radius * Axis>
+                                     : Place < side ? Place - Radius
+                                                    : 0;
+  template <int Place, int Axis>
+  static constexpr int offset_of = Form == StencilShape::star ? star_offset<Place, Axis> : box_offset<Place, Axis>;
+
+  template <class Read, int... Places>
+  GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read,
+                                   std::integer_sequence<int, Places...> /*places*/)
+      : cell_(cell), values_{read(offset_of<Places, 2>, offset_of<Places, 1>, offset_of<Places, 0>)...} {}
+
+  GRAPHLOOP_FUNCTION Real at(int dz, int dy, int dx) const {
+    const auto reaches = [](int offset) { return offset >= -Radius && offset <= Radius; };
+    if (!reaches(dz) || !reaches(dy) || !reaches(dx)) return NAN;
+    if constexpr (Form == StencilShape::box) {
+      return values_[((Rank == 3 ? dz + Radius : 0) * side + dy + Radius) * side + dx + Radius];
+    } else {
+      if (dz == 0 && dy == 0) return values_[dx + Radius];
+      if (dz == 0 && dx == 0) return values_[3 * Radius + dy + (dy < 0)];
+      if (dy == 0 && dx == 0) return values_[5 * Radius + dz + (dz < 0)];
+      return NAN;
+    }
+  }
+
+  detail::GridCell cell_;
+  Real values_[static_cast<std::size_t>(size)];
+};
+
+/// With radius 1, the five- and seven-point stencils, which take several steps in each pass over memory.
+template <Precision Real, int Rank, int Radius = 1>
+using StarStencil = Neighbourhood<Real, Rank, StencilShape::star, Radius>;
+
+template <Precision Real, int Rank, int Radius = 1>
+using BoxStencil = Neighbourhood<Real, Rank, StencilShape::box, Radius>;
+
+/// What an update returns if the sweep is to reduce something other than the size of the change: a residual, say.
+/// Working out `measure` costs nothing in the steps before the last.
+template <Precision Real>
+struct Measured {
+  Real value;
+  Real measure;
+};
+
+}  // namespace graphloop

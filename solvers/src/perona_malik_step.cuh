@@ -1,0 +1,73 @@
+// One cell's update in Perona and Malik's explicit scheme.
+#pragma once
+
+#include <cmath>
+
+#include <graphloop/kernels/neighbourhood.hpp>
+#include <graphloop/solvers/perona_malik.hpp>
+#include <graphloop/view.hpp>
+
+namespace graphloop::detail {
+
+/// g(ratio) * difference in float, where `ratio` is the slope over kappa, times `scale`. A GPU's own exponential and
+/// reciprocal are within two units in the last place.
+template <Conductance Kind>
+struct FloatFlux {
+  static constexpr double scale = Kind == Conductance::exponential ? 1.2011224087864498 : 1;  // sqrt(log2(e))
+
+  GRAPHLOOP_FUNCTION float operator()(float difference, float ratio) const {
+#ifdef __CUDA_ARCH__
+    float g = 0;
+    if constexpr (Kind == Conductance::exponential) asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(g) : "f"(-ratio * ratio));
+    if constexpr (Kind == Conductance::rational)
+      asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(g) : "f"(fmaf(ratio, ratio, 1)));
+    // A product that is not fused is the same for both cells that it flows between.
+    return __fmul_rn(g, difference);
+#else
+    return Kind == Conductance::exponential ? difference * std::exp2(-ratio * ratio) : difference / (1 + ratio * ratio);
+#endif
+  }
+};
+
+/// Too long to inline for every cell of a tile.
+__noinline__ GRAPHLOOP_FUNCTION inline double double_flux(Conductance kind, double difference, double ratio) {
+  return kind == Conductance::exponential ? difference * std::exp(-ratio * ratio) : difference / (1 + ratio * ratio);
+}
+
+struct DoubleFlux {
+  static constexpr double scale = 1;
+  Conductance kind;
+
+  GRAPHLOOP_FUNCTION double operator()(double difference, double ratio) const {
+    return double_flux(kind, difference, ratio);
+  }
+};
+
+/// Each flux is written as a function of the later cell less the earlier, so the compiler works it out once for both.
+template <class Real, int Rank, class Flux>
+struct PeronaMalikStep {
+  Flux flux;
+  Real ratio_scales[Rank]{};  ///< Flux::scale / spacing.
+  Real weights[Rank]{};       ///< lambda / spacing^2.
+  /// For a LinearKappa, the number of the last iteration, and kappa there.
+  Index last_iteration = 0;
+  Real last_kappa = 0;
+
+  GRAPHLOOP_FUNCTION Real operator()(const StarStencil<Real, Rank>& u, View<const Real> kappas, Index first,
+                                     Index step) const {
+    const Real first_kappa = kappas(u.frame());
+    const Real length = static_cast<Real>(last_iteration > 0 ? last_iteration : 1);
+    const Real done = last_iteration > 0 ? static_cast<Real>(first + step) / length : 0;
+    const Real kappa = std::fma(done, last_kappa, (1 - done) * first_kappa);
+    Real value = u.centre();
+    for (int axis = 0; axis < Rank; ++axis) {
+      const Real scale = ratio_scales[axis] / kappa;
+      const Real ahead = u.along(axis, 1) - u.centre();
+      const Real behind = u.centre() - u.along(axis, -1);
+      value = std::fma(weights[axis], flux(ahead, ahead * scale) - flux(behind, behind * scale), value);
+    }
+    return value;
+  }
+};
+
+}  // namespace graphloop::detail
