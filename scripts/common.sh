@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 command_packages=(g++ cmake ninja-build libtrilinos-kokkos-dev libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev
-                  zlib1g-dev)
+                  zlib1g-dev libopenmpi-dev openmpi-bin)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
 bench_packages=(libbenchmark-dev)
 lint_packages=(clang-format-19 clang-tidy-22 git jq shellcheck)

@@ -33,6 +33,12 @@ void declare_edges(const Subcommand& command, EdgeArguments& edges) {
                  "The value past a fixed boundary");
 }
 
+void declare_mpi(const Subcommand& command, MpiArguments& mpi) {
+  command.flag("--mpi", mpi.enabled, "Share the grid among the ranks that mpirun started; files must be .npy");
+  command.count("--halo", mpi.halo,
+                "With --mpi, the layers of halo and so the steps between exchanges [48, or 8 in 3-D]");
+}
+
 void declare_last_axis(const Subcommand& command, io::LastAxis& last_axis) {
   command.choice("--last-axis", last_axis, {{"width", io::LastAxis::width}, {"channels", io::LastAxis::channels}},
                  "What the last axis of a 3-D .npy array is");

@@ -30,6 +30,12 @@ struct EdgeArguments {
   double value = 0;
 };
 
+struct MpiArguments {
+  bool enabled = false;
+  std::optional<Index> halo;
+};
+
+void declare_mpi(const Subcommand& command, MpiArguments& mpi);
 void declare_printing(const Subcommand& command, Printing& printing);
 /// Declares --output, --backend and the printing.
 void declare_computation(const Subcommand& command, RunArguments& arguments, const std::string& output_help);

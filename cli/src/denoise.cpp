@@ -159,7 +159,7 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
 
   const Context context(arguments.backend);
   PeronaMalikOptions options = arguments.diffusion;
-  options.kappa = kappa_for(arguments, statistics_of(planes));
+  options.kappa = kappa_for(arguments, statistics_of<Real>(planes));
   options.boundary = arguments.edges.boundary;
   options.boundary_value = arguments.edges.value;
   options.history = make_history(arguments, context, options.iterations);
@@ -170,7 +170,7 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
                       : diffuse_planes<Real, 2>(context, options, arguments.printing,
                                                 {colours * format.frames, format.height, format.width}, planes);
 
-  const Statistics result = statistics_of(planes);
+  const Statistics result = statistics_of<Real>(planes);
   if (!result.finite) run.stop_reason = StopReason::non_finite;
   pair_with_planes<Real>(image, planes, [](Real& sample, Real cell) { sample = cell; });
   if (arguments.output) io::write_image(*arguments.output, format, image.samples);

@@ -12,6 +12,7 @@
 #include <graphloop/io/image.hpp>
 #include <graphloop/kernels/precision.hpp>
 
+#include "processes.hpp"
 #include "run.hpp"
 #include "text.hpp"
 
@@ -29,25 +30,24 @@ inline std::string text_of_size(const std::vector<Index>& size) {
   return words;
 }
 
-/// The pages of a TIFF are the planes of a 3-D field. `wanted` is what --size gave, if anything.
-template <Precision Real>
-GridField<Real> read_field(const std::string& path, const std::vector<Index>& wanted) {
-  io::Image<Real> image = io::read_image<Real>(path, io::LastAxis::width);
-  const io::ImageFormat& format = image.format;
-  std::vector<Index> size = format.array_shape;
-  if (size.empty()) {
-    if (format.channels != 1) throw io::InputError(path, text("has ", format.channels, " channels, but a field has 1"));
-    size = {format.height, format.width};
-    if (format.frames > 1 || wanted.size() == 3) size.insert(size.begin(), format.frames);
-  }
-  if (size.size() != 2 && size.size() != 3) {
-    throw io::InputError(path, text("has the shape ", text_of_size(size), ", but a field has 2 or 3 axes"));
+/// `wanted` is what --size gave, if anything.
+inline void check_size(const std::string& path, const std::vector<Index>& size, const std::vector<Index>& wanted) {
+  if ((size.size() != 2 && size.size() != 3) || std::ranges::min(size) == 0) {
+    throw io::InputError(path, text("has the shape ", size.empty() ? "()" : text_of_size(size),
+                                    ", but a field has 2 or 3 axes, and at least one cell"));
   }
   if (!wanted.empty() && wanted != size) {
     throw io::InputError(
         path, text("is ", text_of_size(size), ", but --size is ", text_of_size(wanted), "; leave --size out"));
   }
-  return {size, std::move(image.samples)};
+}
+
+/// At these depths a large slab's steps take tens of times as long as an exchange.
+constexpr int default_halo(int rank) { return rank == 2 ? 48 : 8; }
+
+template <int Rank>
+double cells_in(const Shape<Rank>& shape) {
+  return std::accumulate(shape.extents().begin(), shape.extents().end(), 1.0, std::multiplies{});
 }
 
 template <int Rank>
@@ -77,11 +77,19 @@ struct Statistics {
   std::string words() const { return text("mean ", mean, ", from ", min, " to ", max); }
 };
 
+/// Of every process's values.
 template <Precision Real>
-Statistics statistics_of(const std::vector<Real>& values) {
-  const auto [min, max] = std::ranges::minmax(values);
-  return {std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size()), min, max,
-          std::ranges::all_of(values, [](Real value) { return std::isfinite(value); })};
+Statistics statistics_of(std::span<const Real> values, const Processes& processes = {}) {
+  double sum = 0, min = INFINITY, max = -min, non_finite = 0;
+  for (const double value : values) {
+    sum += value;
+    min = std::min(min, value);
+    max = std::max(max, value);
+    non_finite += std::isfinite(value) ? 0 : 1;
+  }
+  const double count = processes.combine(Combination::sum, static_cast<double>(values.size()));
+  return {processes.combine(Combination::sum, sum) / count, processes.combine(Combination::min, min),
+          processes.combine(Combination::max, max), processes.combine(Combination::sum, non_finite) == 0};
 }
 
 }  // namespace graphloop::cli

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <graphloop/kernels/precision.hpp>
+#include <graphloop/kernels/subdomain.hpp>
 #include <graphloop/solvers/poisson_grid.hpp>
 
 namespace graphloop::cli {
@@ -17,12 +18,14 @@ namespace graphloop::cli {
 template <std::size_t Rank>
 using GridPoint = std::array<std::size_t, Rank>;
 
-/// Calls `visit(offset, point)` for every unknown, in row-major order.
+/// Calls `visit(offset, point)` in row-major order for every unknown that `part` owns, and for its halos if
+/// `with_halos`. The offset is into the fields that it holds.
 template <int Rank, class Visit>
-void for_each_unknown(const PoissonGrid<Rank>& grid, Visit visit) {
-  GridPoint<Rank> point{};
-  const auto size = static_cast<std::size_t>(grid.size());
-  for (std::size_t offset = 0; offset < size; ++offset) {
+void for_each_unknown(const PoissonGrid<Rank>& grid, const Subdomain& part, bool with_halos, Visit visit) {
+  const Index layer = grid.size() / part.extent, skipped = with_halos ? 0 : part.before;
+  GridPoint<Rank> point{static_cast<std::size_t>(part.begin - part.before + skipped)};
+  const auto end = static_cast<std::size_t>((with_halos ? part.held() : part.before + part.owned()) * layer);
+  for (auto offset = static_cast<std::size_t>(skipped * layer); offset < end; ++offset) {
     visit(offset, point);
     for (std::size_t axis = Rank; axis-- > 0 && static_cast<Index>(++point[axis]) == grid.shape().extents()[axis];) {
       point[axis] = 0;
@@ -67,19 +70,20 @@ class BuiltInSolution {
 
 /// The f of the built-in problem.
 template <int Rank>
-std::vector<double> built_in_source(const PoissonGrid<Rank>& grid) {
+std::vector<double> built_in_source(const PoissonGrid<Rank>& grid, const Subdomain& part) {
   const BuiltInSolution solution(grid);
-  std::vector<double> f(static_cast<std::size_t>(grid.size()));
-  for_each_unknown(grid, [&](std::size_t offset, const auto& point) { f[offset] = -solution.at(point).laplacian; });
+  std::vector<double> f(static_cast<std::size_t>(grid.size() / part.extent * part.held()));
+  for_each_unknown(grid, part, true,
+                   [&](std::size_t offset, const auto& point) { f[offset] = -solution.at(point).laplacian; });
   return f;
 }
 
 /// The largest difference from the built-in solution.
 template <Precision Real, int Rank>
-double built_in_error(const PoissonGrid<Rank>& grid, std::span<const Real> u) {
+double built_in_error(const PoissonGrid<Rank>& grid, const Subdomain& part, std::span<const Real> u) {
   const BuiltInSolution solution(grid);
   double largest = 0;
-  for_each_unknown(grid, [&](std::size_t offset, const auto& point) {
+  for_each_unknown(grid, part, false, [&](std::size_t offset, const auto& point) {
     const double error = std::abs(u[offset] - solution.at(point).value);
     if (error > largest || std::isnan(error)) largest = error;
   });
@@ -88,10 +92,10 @@ double built_in_error(const PoissonGrid<Rank>& grid, std::span<const Real> u) {
 
 /// |f - Au| / unit, in double.
 template <Precision Real, int Rank>
-double poisson_residual(const PoissonGrid<Rank>& grid, std::span<const double> f, std::span<const Real> u,
-                        double unit) {
+double poisson_residual(const PoissonGrid<Rank>& grid, const Subdomain& part, std::span<const double> f,
+                        std::span<const Real> u, double unit) {
   double squares = 0;
-  for_each_unknown(grid, [&](std::size_t offset, const auto& point) {
+  for_each_unknown(grid, part, false, [&](std::size_t offset, const auto& point) {
     const double centre = u[offset];
     double residual = f[offset];
     std::size_t stride = 1;

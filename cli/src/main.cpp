@@ -7,25 +7,26 @@
 
 #include "commands.hpp"
 #include "interrupt.hpp"
+#include "processes.hpp"
 
 int main(int argc, char** argv) {
   using namespace graphloop;
   using cli::ExitStatus;
 
-  const auto fail = [](ExitStatus status, const char* message) {
-    cli::print_error(message);
+  const auto leave = [](ExitStatus status, const std::optional<std::string>& error) {
+    cli::leave_processes(status, error);
     return static_cast<int>(status);
   };
   cli::handle_interrupts();
   try {
-    return static_cast<int>(cli::run_command_line(argc, argv));
+    return leave(cli::run_command_line(argc, argv), std::nullopt);
   } catch (const UsageError& error) {
-    return fail(ExitStatus::bad_input, error.what());
+    return leave(ExitStatus::bad_input, error.what());
   } catch (const io::InputError& error) {
-    return fail(ExitStatus::bad_input, error.what());
+    return leave(ExitStatus::bad_input, error.what());
   } catch (const std::bad_alloc&) {
-    return fail(ExitStatus::system_failure, "there is not enough host memory");
+    return leave(ExitStatus::system_failure, "there is not enough host memory");
   } catch (const std::exception& error) {
-    return fail(ExitStatus::system_failure, error.what());
+    return leave(ExitStatus::system_failure, error.what());
   }
 }

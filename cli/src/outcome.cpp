@@ -30,6 +30,7 @@ Json json_of(const Record& record) {
 }  // namespace
 
 ExitStatus print(const Outcome& outcome, const Printing& printing) {
+  if (outcome.silent) return outcome.status;
   if (printing.json) {
     std::cout << json_of(outcome.fields).dump() << '\n';
   } else if (!printing.quiet) {

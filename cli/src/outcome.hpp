@@ -30,6 +30,8 @@ struct Outcome {
   std::vector<std::string> warnings;
   /// Why the status is not a success.
   std::string failure;
+  /// Set where another process reports.
+  bool silent = false;
 
   void add(const Record& more) { fields.insert(fields.end(), more.begin(), more.end()); }
 };

@@ -66,7 +66,7 @@ Outcome describe_run(const RunArguments& arguments, const Context& context, cons
   outcome.summary = text(method, ": ", reason, " after ", iterations, ", in ", run.seconds, " s on the ",
                          to_string(context.backend()), " back end (", context.device_name(), ")\n");
 
-  if (interrupted()) {
+  if (interrupted() || run.stop_reason == StopReason::cancelled) {
     outcome.status = ExitStatus::interrupted;
     outcome.failure = text("interrupted after ", iterations, ".");
   } else if (!is_success(run.stop_reason)) {

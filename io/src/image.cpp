@@ -83,7 +83,7 @@ Image<Real> read_image(const std::string& path, LastAxis last_axis) {
   if (kind == FileKind::png) return read_png<Real>(file);
   if (kind == FileKind::tiff) {
     Image<Real> image = read_tiff<Real>(file);
-    require_finite(image.samples, array_shape_of(image.format), file);
+    require_finite(image.samples, array_shape_of(image.format), file.path());
     return image;
   }
   if (kind != FileKind::npy) file.fail("is not a PNG, TIFF or .npy file");

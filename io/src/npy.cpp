@@ -49,13 +49,11 @@ void reverse_each(std::span<char> bytes, std::size_t sample_size) {
   for (std::size_t i = 0; i < bytes.size(); i += sample_size) std::reverse(&bytes[i], &bytes[i] + sample_size);
 }
 
-}  // namespace
-
 template <Precision Real>
-std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header) {
+std::vector<Real> decode_npy(const std::string& path, const NpyHeader& header, const ReadBytes& read) {
   std::size_t count = 1;
   for (const std::int64_t extent : header.shape) count *= static_cast<std::size_t>(extent);
-  require_memory(file.path(), product(count, sizeof(Real)));
+  require_memory(path, product(count, sizeof(Real)));
 
   const std::size_t sample_size = size_of(header.sample_type);
   std::vector<Real> values = zeros<Real>(count);
@@ -65,7 +63,7 @@ std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header) {
   for (std::size_t first = 0; first < count; first += block_length) {
     const std::size_t length = std::min(block_length, count - first);
     bytes.resize(length * sample_size);
-    file.read_exactly(bytes);
+    read(bytes);
     if (header.byte_order != std::endian::native) reverse_each(bytes, sample_size);
     if (header.fortran_order) {
       block.resize(length);
@@ -75,8 +73,26 @@ std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header) {
       decode_samples(header.sample_type, bytes.data(), std::span(values).subspan(first, length));
     }
   }
+  return values;
+}
+
+}  // namespace
+
+template <Precision Real>
+std::vector<Real> read_npy_layers(const std::string& path, NpyHeader header, std::int64_t first, std::int64_t count,
+                                  const ReadBytes& read) {
+  header.shape.at(0) = count;
+  std::vector<Real> values = decode_npy<Real>(path, header, read);
+  require_finite(values, header.shape, path, first);
+  return values;
+}
+
+template <Precision Real>
+std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header) {
+  std::vector<Real> values =
+      decode_npy<Real>(file.path(), header, [&](std::span<char> bytes) { file.read_exactly(bytes); });
   if (!file.peek(1).empty()) file.fail("has more data than its shape " + describe_shape(header.shape) + " describes");
-  require_finite(values, header.shape, file);
+  require_finite(values, header.shape, file.path());
   return values;
 }
 
@@ -89,6 +105,10 @@ NpyArray<Real> read_npy(const std::string& path) {
 
 template std::vector<float> read_npy_values(InputFile&, const NpyHeader&);
 template std::vector<double> read_npy_values(InputFile&, const NpyHeader&);
+template std::vector<float> read_npy_layers(const std::string&, NpyHeader, std::int64_t, std::int64_t,
+                                            const ReadBytes&);
+template std::vector<double> read_npy_layers(const std::string&, NpyHeader, std::int64_t, std::int64_t,
+                                             const ReadBytes&);
 template NpyArray<float> read_npy(const std::string&);
 template NpyArray<double> read_npy(const std::string&);
 

@@ -67,11 +67,11 @@ Stored quantise(double value) {
 }
 
 // The position of an element of a C-ordered array, as NumPy would index it: [1, 2].
-std::string describe_index(std::size_t flat_index, const Shape& shape) {
+std::string describe_index(std::size_t flat_index, const Shape& shape, std::size_t first) {
   std::string text = "]";
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     const auto extent = static_cast<std::size_t>(shape[axis]);
-    text = concat(axis > 0 ? ", " : "", flat_index % extent, text);
+    text = concat(axis > 0 ? ", " : "", flat_index % extent + (axis > 0 ? 0 : first), text);
     flat_index /= extent;
   }
   return "[" + text;
@@ -120,12 +120,13 @@ void encode_samples(SampleType type, const Values& values, std::size_t first, st
   std::visit(encode, values);
 }
 
-void require_finite(const Values& values, const Shape& shape, const InputFile& file) {
+void require_finite(const Values& values, const Shape& shape, const std::string& path, std::int64_t first) {
   const auto check = [&]<class Real>(std::span<const Real> source) {
     for (std::size_t i = 0; i < source.size(); ++i) {
       if (std::isfinite(source[i])) continue;
       const std::string fault = std::isnan(source[i]) ? "NaN" : concat("infinite as a ", name_of(sample_type_of<Real>));
-      file.fail(concat("the value at ", describe_index(i, shape), " is ", fault));
+      throw InputError(
+          path, concat("the value at ", describe_index(i, shape, static_cast<std::size_t>(first)), " is ", fault));
     }
   };
   std::visit(check, values);

@@ -25,8 +25,9 @@ void decode_samples(SampleType type, const char* bytes, std::span<Real> values);
 /// rounded to nearest and clamped, and NaN becomes 0. The type must not be float16.
 void encode_samples(SampleType type, const Values& values, std::size_t first, std::span<char> bytes);
 
-/// Fails at the first NaN or infinity, giving its index in an array of this shape.
-void require_finite(const Values& values, const Shape& shape, const InputFile& file);
+/// Fails at the first NaN or infinity, giving its index in an array of this shape whose first axis
+/// starts at `first`.
+void require_finite(const Values& values, const Shape& shape, const std::string& path, std::int64_t first = 0);
 
 /// Throws std::invalid_argument unless the values fill an array of this shape.
 void require_shape(const Values& values, const Shape& shape);

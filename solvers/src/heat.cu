@@ -26,6 +26,20 @@ template <int Rank, class Real, int FieldRank>
 Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer<Real, FieldRank>& u) {
   const HeatStep<Real, Rank> update{static_cast<Real>(*options.rate)};
   const StencilOptions stencil{options.boundary, options.boundary_value};
+  if (const std::optional<Subdomain>& part = options.subdomain) {
+    if constexpr (FieldRank > Rank) {
+      throw UsageError("Heat was given both a subdomain and a batch of frames. Append each frame by itself.");
+    } else {
+      Subdomain paced = *part;
+      if (options.history) paced.halo = 1;
+      return repeat_with_exchanges(steps, "heat", options.steps.constant().value_or(0), paced, u.current(),
+                                   [&](Sequence& body, Index count) {
+                                     repeat_stencil(body, "steps", count, u, stencil, update);
+                                     if (options.history)
+                                       detail::record_largest_change(body, *options.history, u, part);
+                                   });
+    }
+  }
   if (!options.history) return repeat_stencil(steps, "heat", options.steps, u, stencil, update);
   return steps.repeat("heat", options.steps, [&](Sequence& body) {
     repeat_stencil(body, "step", 1, u, stencil, update);
@@ -40,6 +54,9 @@ Heat<Real, Rank>::Heat(HeatOptions options) : options_(std::move(options)) {
   const Index steps = options_.steps.constant().value_or(0);
   detail::require_option(steps >= 0, "steps", steps, "zero or more");
   options_.rate = detail::stable_time_step("rate", options_.rate, Rank);
+  if (!options_.subdomain) return;
+  if (!options_.steps.constant()) throw UsageError("with a subdomain, Heat's steps must be a constant.");
+  detail::check_subdomain(*options_.subdomain, Rank == 3 ? options_.boundary.z() : options_.boundary.y());
 }
 
 template <Precision Real, int Rank>

@@ -20,6 +20,9 @@ template <class Real, int Rank>
 struct PoissonJacobiStep {
   Real weights[Rank];  ///< Each over the diagonal, like `source_weight`.
   Real source_weight;
+  /// The layers that are measured: all but a subdomain's halos.
+  Index begin;
+  Index end;
 
   GRAPHLOOP_FUNCTION Measured<Real> operator()(const StarStencil<Real, Rank>& u, Real f, double scale) const {
     Real value = weights[0] * (u.along(0, -1) + u.along(0, 1));
@@ -30,7 +33,7 @@ struct PoissonJacobiStep {
       measure = std::fma(weights[axis], (u.along(axis, -1) - u.centre()) + (u.along(axis, 1) - u.centre()), measure);
     }
     if constexpr (std::same_as<Real, double>) measure *= scale;
-    return {std::fma(source_weight, f, value), measure};
+    return {std::fma(source_weight, f, value), u.index(0) >= begin && u.index(0) < end ? measure : 0};
   }
 };
 
@@ -41,7 +44,6 @@ struct PlaneIndexing {
   GRAPHLOOP_FUNCTION Index offset(Index z, Index y, Index x, Index pitch) const {
     return (z * extents[1] + y) * pitch + x;
   }
-  Range<3> cells() const { return range(extents[0], extents[1], extents[2]); }
 };
 
 template <class Real>
@@ -127,11 +129,16 @@ PoissonJacobi<Real, Rank>::PoissonJacobi(const Context& context, const PoissonGr
                                          PoissonJacobiOptions options)
     : grid_(grid),
       options_(std::move(options)),
-      next_(context, grid.shape()),
+      next_(context, options_.subdomain ? options_.subdomain->local_shape(grid.shape()) : grid.shape()),
       relative_residual_(context, {}, "relative_residual") {
   const int batch = options_.check_every;
   detail::require_option(batch >= 1 && batch <= max_batch, "check_every", batch,
                          "from 1 to " + std::to_string(max_batch));
+  if (const std::optional<Subdomain>& part = options_.subdomain) {
+    detail::check_subdomain(*part, Boundary::zero);
+    detail::require_option(part->extent == grid.shape()[0], "the subdomain's extent", part->extent,
+                           "the grid's first, " + std::to_string(grid.shape()[0]));
+  }
   const double enough = std::min(std::log(1e20) * jacobi_time_constant(grid), 0x1p62);
   options_.max_iterations = options_.max_iterations.value_or(static_cast<Index>(std::ceil(enough / batch)) * batch);
   detail::check_stopping(KrylovOptions{.relative_tolerance = options_.relative_tolerance,
@@ -142,9 +149,14 @@ PoissonJacobi<Real, Rank>::PoissonJacobi(const Context& context, const PoissonGr
 template <Precision Real, int Rank>
 Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Real, Rank>& f,
                                           const Array<Real, Rank>& u) const {
-  grid_.check_field("f", f.shape());
-  grid_.check_field("u", u.shape());
-  if (f.data() == u.data()) {
+  const std::optional<Subdomain>& part = options_.subdomain;
+  if (!part) {
+    grid_.check_field("f", f.shape());
+    grid_.check_field("u", u.shape());
+  } else if (f.shape() != next_.shape() || u.shape() != next_.shape()) {
+    throw UsageError("with a subdomain, f and u must have its local shape, halos included.");
+  }
+  if (u.size() > 0 && f.data() == u.data()) {
     throw UsageError("PoissonJacobi was given one array as both f and u, so it would overwrite f. Give u its own.");
   }
   if (u.pitch() != next_.pitch()) {
@@ -155,11 +167,14 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
     return loop;
   }
 
-  PoissonJacobiStep<Real, Rank> update{{}, static_cast<Real>(1 / grid_.diagonal())};
+  const Index begin = part ? part->before : 0, end = u.extent(0) - (part ? part->after : 0);
+  const Range<3> owned = Rank == 3 ? Range<3>({begin, 0, 0}, {end, u.extent(1), u.extent(Rank - 1)})
+                                   : Range<3>({0, begin, 0}, {1, end, u.extent(1)});
+  PoissonJacobiStep<Real, Rank> update{{}, static_cast<Real>(1 / grid_.diagonal()), begin, end};
   ExactResidual<Real> exact{{{1, 1, 1}}, {}};
   for (int axis = 0; axis < Rank; ++axis) {
     update.weights[axis] = static_cast<Real>(grid_.weight(axis) / grid_.diagonal());
-    exact.grid.extents[3 - Rank + axis] = grid_.shape()[axis];
+    exact.grid.extents[3 - Rank + axis] = u.extent(axis);
     exact.weights[3 - Rank + axis] = grid_.weight(axis);
   }
 
@@ -169,21 +184,30 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
       measure(context, {}, "measure");
   const Scalar<ResidualMark> mark(context, {}, "mark");
   const Scalar<bool> stagnated(context, {}, "stagnated"), may_end(context, {}, "may_end");
+  const auto combine = [&](Sequence& sequence, Combination how, const Scalar<double>& value) {
+    if (part) part->combine(sequence, how, value);
+  };
   const auto measure_exactly = [&](Sequence& sequence) {
-    sequence.reduce("jacobi_residual", exact.grid.cells(), norm_into(relative_residual_), exact, f, pitch_of(f), u,
-                    pitch_of(u), f_norm);
+    if (part) part->exchange(sequence, u);
+    sequence.reduce("jacobi_residual", owned, norm_into(relative_residual_), exact, f, pitch_of(f), u, pitch_of(u),
+                    f_norm);
+    combine(sequence, Combination::norm, relative_residual_);
   };
   const auto record = [&](Sequence& sequence) {
     if (options_.history) sequence.record(*options_.history, relative_residual_);
   };
-  const auto iterate = [&](const char* name, Index count) {
-    return [&, name, count](Sequence& sequence) {
-      repeat_stencil(sequence, name, count, DoubleBuffer(u, next_), {}, norm_into(measure), update, f, scale);
-    };
+  const auto sweep = [&](Sequence& sequence, Index count) {
+    repeat_stencil(sequence, "sweep", count, DoubleBuffer(u, next_), {}, norm_into(measure), update, f, scale);
+  };
+  const auto iterate = [&](Sequence& sequence, Index count) {
+    if (!part) return sweep(sequence, count);
+    repeat_with_exchanges(sequence, "slab", count, *part, u, sweep);
+    combine(sequence, Combination::norm, measure);
   };
 
-  steps.for_each("jacobi_norm", exact.grid.cells(), SquaresOfSource<Real>{exact.grid}, f, pitch_of(f), sum_into(plain),
+  steps.for_each("jacobi_norm", owned, SquaresOfSource<Real>{exact.grid}, f, pitch_of(f), sum_into(plain),
                  sum_into(enlarged), sum_into(shrunk));
+  for (const Scalar<double>& sum : {plain, enlarged, shrunk}) combine(steps, Combination::sum, sum);
   steps.compute("jacobi_start",
                 StartPoissonJacobi{{options_.relative_tolerance, options_.absolute_tolerance}, grid_.diagonal()}, plain,
                 enlarged, shrunk, out(f_norm), out(scale), out(tolerance), out(mark), out(stagnated));
@@ -194,19 +218,15 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
   const int batch = options_.check_every;
   const Index cap = options_.max_iterations.value_or(0);
   const JudgeBatch judge{batch, cap, jacobi_time_constant(grid_), std::same_as<Real, double>};
-  return steps.loop_while(
-      "jacobi", relative_residual_ > tolerance, {.max_iterations = cap, .batch = batch}, [&](Sequence& body) {
-        body.break_if(stagnated, StopReason::stagnated);
-        if (const Index rest = cap % batch; rest == 0) {
-          iterate("sweep", batch)(body);
-        } else {
-          body.when("batch", body.iteration() < cap - rest, iterate("sweep", batch), iterate("last_sweep", rest));
-        }
-        body.compute("judge", judge, measure, scale, tolerance, body.iteration(), out(relative_residual_), out(mark),
-                     out(stagnated), out(may_end));
-        body.when("verify", may_end, measure_exactly);
-        record(body);
-      });
+  return steps.loop_while("jacobi", relative_residual_ > tolerance, {.max_iterations = cap, .batch = batch},
+                          [&](Sequence& body) {
+                            body.break_if(stagnated, StopReason::stagnated);
+                            append_batch(body, cap, batch, iterate);
+                            body.compute("judge", judge, measure, scale, tolerance, body.iteration(),
+                                         out(relative_residual_), out(mark), out(stagnated), out(may_end));
+                            body.when("verify", may_end, measure_exactly);
+                            record(body);
+                          });
 }
 
 template <Precision Real, int Rank>

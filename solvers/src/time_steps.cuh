@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <graphloop/kernels/stencil.cuh>
+#include <graphloop/kernels/subdomain.hpp>
 
 #include "options.hpp"
 
@@ -39,11 +40,15 @@ struct SizeOfChange {
 
 /// For after a sweep of one step, which leaves the field before it in `next()`.
 template <class Real, int Rank>
-void record_largest_change(Sequence& steps, const History& history, const DoubleBuffer<Real, Rank>& u) {
+void record_largest_change(Sequence& steps, const History& history, const DoubleBuffer<Real, Rank>& u,
+                           const std::optional<Subdomain>& part = {}) {
   const Index width = u.extent(Rank - 1);
-  const Scalar<Real> change(steps.context(), 0, "change");
-  steps.reduce("change", range(width > 0 ? u.size() / width : 0, width), max_into(change), SizeOfChange<Real>{},
-               u.current(), u.next(), pitch_of(u.current()));
+  const Index rows = width > 0 ? u.size() / width : 0;
+  const Index layer = part && rows > 0 ? rows / part->held() : 0;
+  const Range<2> owned({part ? part->before * layer : 0, 0}, {rows - (part ? part->after * layer : 0), width});
+  const Scalar<double> change(steps.context(), 0, "change");
+  steps.reduce("change", owned, max_into(change), SizeOfChange<Real>{}, u.current(), u.next(), pitch_of(u.current()));
+  if (part) part->combine(steps, Combination::max, change);
   steps.record(history, change);
 }
 

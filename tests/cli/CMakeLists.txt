@@ -5,6 +5,9 @@ graphloop_add_tests(graphloop_cli_tests
   heat_test.cpp
   clustering_test.cpp reconstruct_test.cpp texture_test.cpp
   LIBRARIES graphloop::framework graphloop_io nlohmann_json::nlohmann_json)
+if(GRAPHLOOP_WITH_MPI)
+  target_sources(graphloop_cli_tests PRIVATE mpi_test.cpp)
+endif()
 target_compile_definitions(graphloop_cli_tests PRIVATE GRAPHLOOP_VERSION="${PROJECT_VERSION}")
 
 # The tests look for the command in their own folder, so that the two can be copied to another machine.

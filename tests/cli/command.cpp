@@ -41,9 +41,10 @@ std::string Workspace::load(const std::string& name) const {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-int Workspace::start(const Words& arguments, const std::string& error_path) const {
+int Workspace::start(const Words& arguments, const std::string& error_path, const Words& launcher) const {
   Words words = arguments;
   words.insert(words.begin(), std::filesystem::read_symlink("/proc/self/exe").replace_filename("graphloop"));
+  words.insert(words.begin(), launcher.begin(), launcher.end());
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
@@ -55,7 +56,7 @@ int Workspace::start(const Words& arguments, const std::string& error_path) cons
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "stdout", flags, S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, error_path.c_str(), flags, S_IRUSR | S_IWUSR);
   pid_t process = 0;
-  const int error = posix_spawn(&process, pointers[0], &actions, nullptr, pointers.data(), environ);
+  const int error = posix_spawnp(&process, pointers[0], &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), "starting " + words[0]);
   return process;
@@ -67,7 +68,9 @@ Finished Workspace::finish(int process) const {
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), load("stdout"), load("stderr")};
 }
 
-Finished Workspace::graphloop(const Words& arguments) const { return finish(start(arguments, "stderr")); }
+Finished Workspace::graphloop(const Words& arguments, const Words& launcher) const {
+  return finish(start(arguments, "stderr", launcher));
+}
 
 Finished Workspace::interrupt_graphloop(const Words& arguments) const {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);

@@ -36,8 +36,8 @@ class Workspace {
   std::string load(const std::string& name) const;
   bool exists(const std::string& name) const { return std::filesystem::exists(path(name)); }
 
-  /// Runs the `graphloop` that lies beside this test program.
-  Finished graphloop(const Words& arguments) const;
+  /// Runs the `graphloop` that lies beside this test program, after the words of `launcher` if there are any.
+  Finished graphloop(const Words& arguments, const Words& launcher = {}) const;
 
   /// The same with a terminal as standard error, pressing Ctrl-C once the progress bar has appeared.
   Finished interrupt_graphloop(const Words& arguments) const;
@@ -46,7 +46,7 @@ class Workspace {
   void expect_refusal(const Words& arguments, const std::string& words) const;
 
  private:
-  int start(const Words& arguments, const std::string& error_path) const;
+  int start(const Words& arguments, const std::string& error_path, const Words& launcher = {}) const;
   Finished finish(int process) const;
 
   std::filesystem::path folder_;

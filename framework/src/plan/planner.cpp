@@ -128,7 +128,7 @@ class Planner {
       decide(stage);
       const auto write_trip = [&] {
         write_tested_iterations(stage.copies, stage.stride);
-        if (loop.cancellable) poll();
+        if (loop.cancellable && !polls_always(loop, schedule.body)) poll();
         decide(stage);
       };
       out_.conditional(traits().name + ", " + std::to_string(stage.copies) + " a trip", true, {write_trip});
@@ -141,6 +141,7 @@ class Planner {
     for (int written = 0; written < count; written += stride) {
       write_iterations(stride);
       test(When::after_iteration);
+      if (polls_always(frame_->loop, frame_->schedule.body)) poll();
     }
   }
 

@@ -82,7 +82,7 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
   const Summary& body = schedule.body;
   const bool is_entered_once = traits.outermost && !traits.counts_for;
   const bool guarded = !body.needs_running;
-  const bool tests_always = body.interrupts || schedule.effects.changes(loop.cap);
+  const bool tests_always = body.interrupts || polls_always(loop, body) || schedule.effects.changes(loop.cap);
   const bool fixed_cap = !loop.cap.buffer;
   const int guarded_copies =
       guarded ? fitting_copies(body, is_entered_once ? guarded_trip_launches : inner_trip_launches) : 1;
@@ -150,7 +150,8 @@ Summary Schedule::summarize(const tree::Run& run) const {
 Summary Schedule::summarize(const tree::Loop& loop) {
   LoopSchedule schedule{.body = summarize(loop.body), .effects = effects_of(tree_, loop.body)};
   const Summary& body = schedule.body;
-  schedule.counted = !loop.cap.buffer && loop.stop.empty() && !body.breaks && !body.interrupts;
+  schedule.counted =
+      !loop.cap.buffer && loop.stop.empty() && !body.breaks && !body.interrupts && !polls_always(loop, body);
 
   int order = body.swaps.order(max_swap_order);
   schedule.restores_each_iteration =
@@ -184,9 +185,9 @@ Summary Schedule::summarize(const tree::Branch& branch) {
     append(summary, part);
     outcomes.push_back(part.swaps);
   }
-  if (branch.arms.empty() || !branch.arms.back().condition.empty()) outcomes.emplace_back();
-  const bool arms_agree = std::ranges::count(outcomes, outcomes.front()) == std::ssize(outcomes);
-  summary.swaps = arms_agree ? outcomes.front() : Permutation{};
+  // The first arm is taken to be the usual one, so the others pay for any difference from it.
+  const bool one_always_runs = !branch.arms.empty() && branch.arms.back().condition.empty();
+  summary.swaps = one_always_runs ? outcomes.front() : Permutation{};
 
   const bool uses_node = summary.needs_running || summary.launches > max_guarded_branch_launches;
   summary.needs_running = false;

@@ -23,6 +23,10 @@ struct Summary {
   bool interrupts = false;  ///< It holds a loop that may ask the enclosing one to end.
 };
 
+/// A loop with a host step looks for a request to cancel after every iteration, not every trip. Processes whose trips
+/// differ can then agree, in such a step, to stop together.
+inline bool polls_always(const tree::Loop& loop, const Summary& body) { return loop.cancellable && body.has_host_step; }
+
 /// One WHILE node.
 struct Stage {
   int copies = 1;                 ///< Iterations in a trip.

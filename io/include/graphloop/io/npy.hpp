@@ -3,6 +3,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,6 +39,15 @@ void write_npy(const std::string& path, const Shape& shape, Values values);
 
 /// For callers that read the data themselves, in parallel say. The file is long enough for the header returned.
 NpyHeader read_npy_header(const std::string& path);
+
+/// Fills its argument with the next bytes.
+using ReadBytes = std::function<void(std::span<char>)>;
+
+/// For the same callers: converts `count` indices of the first axis from `first` on, as read_npy would. `read` gives
+/// their samples alone, in the file's order.
+template <Precision Real>
+std::vector<Real> read_npy_layers(const std::string& path, NpyHeader header, std::int64_t first, std::int64_t count,
+                                  const ReadBytes& read);
 
 /// For callers that write the data themselves: the bytes before samples in C order and this machine's byte order.
 std::string make_npy_header(const Shape& shape, SampleType sample_type);

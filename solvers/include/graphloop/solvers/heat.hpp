@@ -6,6 +6,7 @@
 #include <graphloop/double_buffer.hpp>
 #include <graphloop/kernels/precision.hpp>
 #include <graphloop/kernels/stencil_options.hpp>
+#include <graphloop/kernels/subdomain.hpp>
 #include <graphloop/program.hpp>
 
 namespace graphloop {
@@ -20,6 +21,8 @@ struct HeatOptions {
   double boundary_value = 0;
   /// Receives the largest change of any cell in each step. That needs two passes over memory for every step.
   std::optional<History> history = std::nullopt;
+  /// For one slab of a field that several processes share. `steps` is then a constant, and there are no frames.
+  std::optional<Subdomain> subdomain = std::nullopt;
 };
 
 /// Repeats u += rate * sum(d) over the four or six neighbours, where d is the neighbour less the centre.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <graphloop/kernels/precision.hpp>
+#include <graphloop/kernels/subdomain.hpp>
 #include <graphloop/program.hpp>
 #include <graphloop/solvers/poisson_grid.hpp>
 
@@ -19,6 +20,9 @@ struct PoissonJacobiOptions {
   int check_every = 32;
   /// Receives the relative residual of the guess, and then that at each test.
   std::optional<History> history = std::nullopt;
+  /// For one slab of a grid that several processes share. The fields then have its local shape, and the halos of `f`
+  /// must hold their values. Those of `u` need not, and do afterwards unless the solve is cancelled.
+  std::optional<Subdomain> subdomain = std::nullopt;
 };
 
 /// Solves Au = f, the equations of a PoissonGrid, by repeating u += (f - Au) / diagonal. The iterations that it needs

@@ -1,0 +1,71 @@
+// The processes that run one program together: their GPUs, their reductions, and their agreement to stop.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include <mpi.h>
+
+#include <graphloop/kernels/subdomain.hpp>
+#include <graphloop/program.hpp>
+#include <graphloop/solvers/operator.hpp>
+
+namespace graphloop::mpi {
+
+template <class T>
+concept Combinable =
+    std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;
+
+/// A handle on a duplicate of your communicator, so graphloop's messages never meet yours. Every member but the first
+/// four is collective, and so is running the steps that it appends. MPI is called only by the thread that runs the
+/// program, and with pinned host memory, so any MPI will do. Its errors go to the communicator's handler.
+class Communicator {
+ public:
+  /// MPI must be initialised. Throws UsageError otherwise.
+  explicit Communicator(MPI_Comm communicator);
+
+  int rank() const;
+  int size() const;
+  /// The duplicate.
+  MPI_Comm handle() const;
+  /// Unless the options name a device, a context on the GPU whose ordinal is this rank's within its node, modulo the
+  /// number of GPUs.
+  Context make_context(ContextOptions options = {}) const;
+
+  /// Replaces each value by the combination of every rank's, now. They are taken in the order of the ranks, so the bits
+  /// are the same on every rank and in every run. Only reals have a norm.
+  template <Combinable T>
+  void combine(Combination how, std::span<T> values) const;
+
+  /// Appends one host step that does that to Scalars of one type.
+  template <Combinable T, std::same_as<Scalar<T>>... More>
+  void all_reduce(Sequence& steps, std::string_view name, Combination how, const Scalar<T>& first,
+                  const More&... more) const {
+    const auto step = [self = *this, how](T& head, typename More::value_type&... tail) {
+      T values[] = {head, tail...};
+      self.combine<T>(how, values);
+      const T* result = values;
+      head = *result;
+      ((tail = *++result), ...);
+    };
+    steps.host(name, step, out(first), out(more)...);
+  }
+
+  /// For OperatorOptions::combine, which lets the Krylov solvers work on rows that are spread over the ranks.
+  CombineSteps sums() const;
+
+  /// Runs a program that has this communicator's steps. If the monitor of any rank returns false, all of them end as
+  /// `cancelled` after the same iteration. Program::cancel() on one rank would leave the others waiting.
+  ///
+  /// An exception leaves only the rank that met it. Call MPI_Abort, or let the process end, to end the others.
+  Report run(Program& program, const Monitor& monitor = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace graphloop::mpi

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+#include <vector>
+
+#include <graphloop/error.hpp>
+#include <graphloop/mpi/communicator.hpp>
+
+namespace graphloop::mpi {
+namespace {
+
+template <Combinable T>
+T combined(Combination how, T first, T second) {
+  if (std::isnan(first) || std::isnan(second)) return first + second;
+  switch (how) {
+    case Combination::sum:
+      return first + second;
+    case Combination::norm:
+      return static_cast<T>(std::hypot(first, second));
+    case Combination::max:
+      return std::max(first, second);
+    default:
+      return std::min(first, second);
+  }
+}
+
+}  // namespace
+
+struct Communicator::State {
+  State() = default;
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    if (finalized == 0) MPI_Comm_free(&handle);
+  }
+
+  MPI_Comm handle = MPI_COMM_NULL;
+  int rank = 0;
+  int size = 1;
+  int rank_in_node = 0;
+  Program* running = nullptr;
+  bool wants_to_cancel = false;
+  /// Each rank's values, and a byte for its wish to cancel.
+  std::vector<char> gathered;
+};
+
+Communicator::Communicator(MPI_Comm communicator) {
+  int initialized = 0;
+  MPI_Initialized(&initialized);
+  if (initialized == 0) throw UsageError("MPI is not initialised. Call MPI_Init before making a Communicator.");
+  state_ = std::make_shared<State>();
+  MPI_Comm_dup(communicator, &state_->handle);
+  MPI_Comm_rank(handle(), &state_->rank);
+  MPI_Comm_size(handle(), &state_->size);
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, &state_->rank_in_node);
+  MPI_Comm_free(&node);
+}
+
+int Communicator::rank() const { return state_->rank; }
+int Communicator::size() const { return state_->size; }
+MPI_Comm Communicator::handle() const { return state_->handle; }
+
+Context Communicator::make_context(ContextOptions options) const {
+  if (!options.device && options.backend != Backend::host) {
+    if (const auto gpus = static_cast<int>(devices().size()); gpus > 0) options.device = state_->rank_in_node % gpus;
+  }
+  return Context(options);
+}
+
+template <Combinable T>
+void Communicator::combine(Combination how, std::span<T> values) const {
+  if (std::is_integral_v<T> && how == Combination::norm) throw UsageError("integers have no norm. Combine reals.");
+  const std::size_t share = values.size_bytes() + 1;
+  std::vector<char>& gathered = state_->gathered;
+  gathered.resize(share * static_cast<std::size_t>(size()));
+  const auto share_of = [&](int rank) { return gathered.data() + share * static_cast<std::size_t>(rank); };
+  std::ranges::copy(std::span(reinterpret_cast<const char*>(values.data()), values.size_bytes()), share_of(rank()));
+  share_of(rank())[share - 1] = static_cast<char>(state_->wants_to_cancel);
+  MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, gathered.data(), static_cast<int>(share), MPI_BYTE, handle());
+
+  if (how == Combination::norm) std::ranges::fill(values, T{0});
+  for (int other = 0; other < size(); ++other) {
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      T value{};
+      std::memcpy(&value, share_of(other) + index * sizeof(T), sizeof(T));
+      values[index] = other == 0 && how != Combination::norm ? value : combined(how, values[index], value);
+    }
+    if (share_of(other)[share - 1] != 0 && state_->running != nullptr) state_->running->cancel();
+  }
+}
+
+template void Communicator::combine(Combination, std::span<float>) const;
+template void Communicator::combine(Combination, std::span<double>) const;
+template void Communicator::combine(Combination, std::span<std::int32_t>) const;
+template void Communicator::combine(Combination, std::span<std::int64_t>) const;
+
+CombineSteps Communicator::sums() const {
+  return [self = *this](Sequence& steps, const Array<double>& sums) {
+    const auto count = static_cast<std::size_t>(sums.size());
+    steps.host(
+        "all_reduce", [self, count](double* values) { self.combine<double>(Combination::sum, {values, count}); }, sums);
+  };
+}
+
+Report Communicator::run(Program& program, const Monitor& monitor) const {
+  const auto forget = [](State* state) {
+    state->running = nullptr;
+    state->wants_to_cancel = false;
+  };
+  const std::unique_ptr<State, decltype(forget)> run(state_.get());
+  run->running = &program;
+  if (!monitor) return program.run();
+  return program.run([&](const Progress& progress) {
+    if (!monitor(progress)) run->wants_to_cancel = true;
+    return true;
+  });
+}
+
+}  // namespace graphloop::mpi
