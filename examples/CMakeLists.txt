@@ -22,6 +22,7 @@ graphloop_add_example(reduce_then_use graph stream host)
 graphloop_add_example(select_branch graph stream host)
 graphloop_add_example(adaptive_steps graph stream host)
 graphloop_add_example(implicit_heat graph stream host)
+graphloop_add_example(own_stencil graph stream host)
 graphloop_add_example(library_cg graph stream)
 graphloop_add_example(openmp_threads graph stream host)
 
@@ -30,6 +31,7 @@ set_tests_properties(Example.jacobi/graph Example.jacobi/stream Example.jacobi/h
                      PASS_REGULAR_EXPRESSION "converged.*centre: (24\\.99[0-9]*|25|25\\.00[0-9]*)\n")
 
 target_link_libraries(example_implicit_heat PRIVATE graphloop::solvers)
+target_link_libraries(example_own_stencil PRIVATE graphloop::kernels)
 target_link_libraries(example_library_cg PRIVATE CUDA::cublas CUDA::cusparse)
 target_link_libraries(example_openmp_threads PRIVATE OpenMP::OpenMP_CXX)
 target_compile_options(example_openmp_threads PRIVATE -Xcompiler=${OpenMP_CXX_FLAGS})
