@@ -44,7 +44,11 @@ class EdgeListParser {
       add_edge(cells);
       watch.observe(cells[columns_.source], cells[columns_.target], lines_.line_number());
     }
-    if (!titled && first_row_is_header()) drop_header();
+    if (!titled && first_row_is_header()) {
+      drop_header();
+    } else if (!titled) {
+      watch.observe(first_row_[0], first_row_[1], first_line_);
+    }
     if (graph_.sources.empty()) lines_.file().fail("holds no edges");
     watch.refuse_stray_row(lines_.file().path());
     refuse_tag_column();

@@ -1,6 +1,7 @@
 #include "node_ids.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <graphloop/io/errors.hpp>
 
@@ -12,8 +13,12 @@ namespace {
 
 constexpr std::string_view no_break_space = "\xC2\xA0";
 
-// 7 for +7, 007 or 7.0.
+// 7 for +7, 007, 7.0 or 0.7E+01.
 std::string plain_number(std::string_view number) {
+  if (number.find_first_of("eE") != std::string_view::npos) {
+    const double value = to_real<double>(number).value_or(HUGE_VAL);
+    if (std::abs(value) < 0x1p63 && value == std::trunc(value)) return concat(static_cast<std::int64_t>(value));
+  }
   const std::size_t point = number.find('.');
   if (number.find_first_not_of('0', point + 1) == std::string_view::npos) number = number.substr(0, point);
   if (number.starts_with('+')) number.remove_prefix(1);

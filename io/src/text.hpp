@@ -41,10 +41,14 @@ constexpr bool is_one_of(std::string_view word, std::string_view list) {
   return false;
 }
 
+constexpr bool is_error_cell(std::string_view text) {
+  return is_one_of(text, "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL!");
+}
+
 /// Whether the text starts with # or %. A spreadsheet's error cell stands for a value, so it is no comment.
 constexpr bool is_comment(std::string_view text) {
   if (!text.starts_with('#')) return text.starts_with('%');
-  return !is_one_of(text.substr(0, text.find_first_of(" \t,;|")), "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL!");
+  return !is_error_cell(text.substr(0, text.find_first_of(" \t,;|")));
 }
 
 /// One or more digits and nothing else.
@@ -64,7 +68,9 @@ inline std::string lower_case(std::string_view text) {
 }
 
 /// Whether the text is what some program writes in place of a missing value.
-inline bool means_missing(std::string_view text) { return is_one_of(lower_case(text), "nan na n/a #n/a null none"); }
+inline bool means_missing(std::string_view text) {
+  return is_error_cell(text) || is_one_of(lower_case(text), "nan na n/a #n/a null none");
+}
 
 /// A piece of a file, made fit for a message: in quotes, short, and with any byte that might not show spelled out.
 inline std::string excerpt(std::string_view text) {

@@ -90,6 +90,9 @@ TEST_F(Graphs, RefuseWhatCouldBeReadTwoWays) {
                                {"a b,c\nc,a\xC2\xA0"
                                 "b\n",
                                 R"(: the ids "a b" and "a\xC2\xA0b" could be one node)"},
+                               {"1 100000\n1e+05 3\n", R"(: the ids "100000" and "1e+05" could be one node or two)"},
+                               {"NaN 2\n2 3\n3 1\n", R"(:1: the ids are "NaN" and "2", where other rows)"},
+                               {"1,2\n2,3\n3,#REF!\n", R"(:3: the ids are "3" and "#REF!", where other rows)"},
                                {"from,to\n-,-\n1,2\n2,3\n", R"(:2: the ids are "-" and "-", where other rows)"},
                                {"1,2\n2,3\n#N/A,1\n3,4\n", R"(:3: the ids are "#N/A" and "1", where other rows)"}});
 }
