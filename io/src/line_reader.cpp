@@ -52,8 +52,9 @@ bool LineReader::refill() {
     throw InputError(file_.path(), line_number_ + 1, "the line is longer than " + describe_size(longest_line));
   }
   if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
-  buffer_.resize(kept + block_size);
-  const std::size_t count = file_.read(std::span(buffer_).subspan(kept));
+  buffer_.resize(kept + block_size + padding);
+  const std::size_t count = file_.read(std::span(buffer_).subspan(kept, block_size));
+  buffer_[kept + count] = '\n';
   unread_ = {buffer_.data(), kept + count};
 
   for (auto at = unread_.find('\r', kept); at != std::string_view::npos; at = unread_.find('\r', at + 1)) {

@@ -1,6 +1,7 @@
 // The lines of a text file, and errors that point at them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ class LineReader {
   explicit LineReader(InputFile& file);
 
   bool at_end() const { return line_.empty(); }
+
+  /// So many bytes after a line can be read, and the first is a CR or an LF.
+  static constexpr std::size_t padding = 8;
 
   /// The current line without its end. It lasts until the cursor moves.
   std::string_view line() const { return line_; }

@@ -1,18 +1,17 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
 #include <graphloop/io/matrix.hpp>
 
+#include "entry_bins.hpp"
 #include "matrix_market.hpp"
 #include "text.hpp"
 
 namespace graphloop::io {
 namespace {
-
-// How many entries ahead to fetch, so that the cache misses of a file in random order overlap.
-constexpr std::size_t prefetch_distance = 16;
 
 std::size_t at(std::int64_t index) { return static_cast<std::size_t>(index); }
 
@@ -20,46 +19,48 @@ std::string describe_position(std::int64_t row, std::int64_t column) {
   return concat("(", row + 1, ", ", column + 1, ")");
 }
 
-std::vector<MatrixEntry> read_entries(MatrixMarketParser& parser) {
-  std::vector<MatrixEntry> entries;
-  reserve_large(entries, at(parser.entry_count()));
-  for (MatrixEntry entry; parser.next(entry);) {
-    if (entry.value != 0 || !parser.is_array()) entries.push_back(entry);
-  }
-  return entries;
-}
-
 // A symmetric file may list an entry on either side of the diagonal. If it lists both, its writer meant either their
 // sum or a whole matrix under the wrong banner, and these differ by a factor of two.
-void refuse_mirror_pairs(const std::vector<MatrixEntry>& entries, const InputFile& file) {
+void refuse_mirror_pairs(const EntryBins& entries, const InputFile& file) {
   const auto is_lower = [](const MatrixEntry& entry) { return entry.row > entry.column && entry.value != 0; };
   const auto is_upper = [](const MatrixEntry& entry) { return entry.row < entry.column && entry.value != 0; };
-  if (std::none_of(entries.begin(), entries.end(), is_lower)) return;
+  bool has_lower = false;
+  entries.for_each([&](const MatrixEntry& entry) { has_lower = has_lower || is_lower(entry); });
+  if (!has_lower) return;
 
   std::vector<std::pair<std::int32_t, std::int32_t>> mirrored;
-  for (const MatrixEntry& entry : entries) {
+  entries.for_each([&](const MatrixEntry& entry) {
     if (is_upper(entry)) mirrored.emplace_back(entry.column, entry.row);
-  }
+  });
   std::sort(mirrored.begin(), mirrored.end());
-  for (const MatrixEntry& entry : entries) {
+  entries.for_each([&](const MatrixEntry& entry) {
     if (is_lower(entry) && std::binary_search(mirrored.begin(), mirrored.end(), std::pair(entry.row, entry.column))) {
       file.fail(concat("lists both ", describe_position(entry.row, entry.column), " and ",
                        describe_position(entry.column, entry.row),
                        " under a symmetric banner; keep one triangle, or change the banner to \"general\""));
     }
-  }
+  });
 }
 
-// A counting sort by row, which keeps the file's order within each row.
-CsrMatrix group_by_row(const std::vector<MatrixEntry>& entries, const MatrixMarketParser& parser) {
+EntryBins read_entries(MatrixMarketParser& parser, const InputFile& file) {
+  EntryBins entries(parser.rows(), at(parser.entry_count()));
+  for (MatrixEntry entry; parser.next(entry);) {
+    if (entry.value != 0 || !parser.is_array()) entries.add(entry);
+  }
+  if (parser.symmetry() != Symmetry::general) refuse_mirror_pairs(entries, file);
+  return entries;
+}
+
+// A counting sort by row, which keeps repeated entries in the file's order.
+CsrMatrix group_by_row(const EntryBins& entries, const MatrixMarketParser& parser) {
   CsrMatrix matrix{.rows = parser.rows(), .columns = parser.columns()};
   // Row r counts in slot r + 2, so slot r + 1 becomes its start and, once the row is filled, its end.
   std::vector<std::int64_t>& offsets = matrix.row_offsets;
   offsets = zeros<std::int64_t>(at(matrix.rows) + 2);
-  for (const MatrixEntry& entry : entries) {
+  entries.for_each([&](const MatrixEntry& entry) {
     ++offsets[at(entry.row) + 2];
     if (parser.is_mirrored(entry)) ++offsets[at(entry.column) + 2];
-  }
+  });
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   matrix.column_indices = zeros<std::int32_t>(at(offsets.back()));
   matrix.values = zeros<double>(at(offsets.back()));
@@ -70,17 +71,10 @@ CsrMatrix group_by_row(const std::vector<MatrixEntry>& entries, const MatrixMark
     matrix.values[position] = value;
   };
   const double mirror_sign = parser.symmetry() == Symmetry::skew_symmetric ? -1 : 1;
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (i + 2 * prefetch_distance < entries.size()) {
-      __builtin_prefetch(&offsets[at(entries[i + 2 * prefetch_distance].row) + 1]);
-      const std::int64_t soon = offsets[at(entries[i + prefetch_distance].row) + 1];
-      __builtin_prefetch(matrix.column_indices.data() + soon);
-      __builtin_prefetch(matrix.values.data() + soon);
-    }
-    const MatrixEntry& entry = entries[i];
+  entries.for_each([&](const MatrixEntry& entry) {
     place(entry.row, entry.column, entry.value);
     if (parser.is_mirrored(entry)) place(entry.column, entry.row, mirror_sign * entry.value);
-  }
+  });
   offsets.pop_back();
   return matrix;
 }
@@ -104,12 +98,20 @@ class RowSorter {
   // Up to about this length, comparing all pairs costs less than a sort's mispredicted branches.
   static constexpr std::size_t longest_ranked_row = 32;
 
+  // The inner loop has a fixed length, so that the compiler vectorises it.
   void order_by_ranking() {
-    const std::span<const std::int32_t> columns = unsorted_columns_;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      std::uint32_t rank = 0;
-      for (std::size_t j = 0; j < columns.size(); ++j) rank += columns[j] < columns[i] + int{j < i} ? 1U : 0U;
-      order_[rank] = i;
+    constexpr std::int32_t lanes = 4;
+    const auto length = static_cast<std::int32_t>(unsorted_columns_.size());
+    unsorted_columns_.resize(at(length + lanes));
+    const std::int32_t* const columns = unsorted_columns_.data();
+    for (std::int32_t first = 0; first < length; first += lanes) {
+      std::array<std::int32_t, lanes> ranks{};
+      for (std::int32_t other = 0; other < length; ++other) {
+        for (std::int32_t lane = 0; lane < lanes; ++lane) {
+          ranks[at(lane)] += int{columns[other] < columns[first + lane] + int{other < first + lane}};
+        }
+      }
+      for (std::int32_t i = first; i < std::min(first + lanes, length); ++i) order_[at(ranks[at(i - first)])] = at(i);
     }
   }
 
@@ -162,9 +164,7 @@ CsrMatrix read_matrix(const std::string& path) {
                            product(parser.mirrored_count(), sizeof(std::int32_t) + sizeof(double)) +
                            product(parser.rows(), sizeof(std::int64_t)));
 
-  std::vector<MatrixEntry> entries = read_entries(parser);
-  if (parser.symmetry() != Symmetry::general) refuse_mirror_pairs(entries, file);
-  CsrMatrix matrix = group_by_row(std::exchange(entries, {}), parser);
+  CsrMatrix matrix = group_by_row(read_entries(parser, file), parser);
   sort_rows_and_sum_repeats(matrix, file);
   return matrix;
 }

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "numbers.hpp"
+#include "scan.hpp"
 #include "text.hpp"
 
 namespace graphloop::io {
@@ -35,13 +36,12 @@ std::optional<std::int64_t> take_count(std::string_view& text) {
   return value;
 }
 
-// Passes over blanks and then up to 18 digits, which cannot overflow, and returns the value of the digits.
-inline std::int64_t scan_digits(const char*& next, const char* end) {
-  while (next < end && is_blank(*next)) ++next;
-  const char* const last = next + std::min<std::ptrdiff_t>(end - next, std::numeric_limits<std::int64_t>::digits10);
-  std::int64_t value = 0;
-  for (; next < last && is_digit(*next); ++next) value = 10 * value + (*next - '0');
-  return value;
+// Passes over blanks and an index, which it returns counted from 0. The result is negative unless it is below `size`.
+inline std::int32_t scan_index(const char*& next, std::int32_t size) {
+  while (is_blank(*next)) ++next;
+  std::uint64_t index = 0;
+  const bool fits = scan_digits(next, index) <= most_scanned_digits && index <= static_cast<std::uint64_t>(size);
+  return fits ? static_cast<std::int32_t>(index) - 1 : -1;
 }
 
 bool is_finished(std::string_view rest) {
@@ -155,23 +155,22 @@ bool MatrixMarketParser::parse_plain_entry(MatrixEntry& entry) const {
   const char* next = lines_.line().data();
   const char* const end = next + lines_.line().size();
   if (!is_array_) {
-    const std::int64_t row = scan_digits(next, end);
-    if (row < 1 || row > rows_ || next == end || !is_blank(*next)) return false;
-    const std::int64_t column = scan_digits(next, end);
-    if (column < 1 || column > columns_ || (next < end && !is_blank(*next))) return false;
-    entry = {static_cast<std::int32_t>(row - 1), static_cast<std::int32_t>(column - 1), 1};
+    entry.row = scan_index(next, rows_);
+    entry.column = scan_index(next, columns_);
+    if (entry.row < 0 || entry.column < 0 || (next < end && !is_blank(*next))) return false;
   }
-  while (next < end && is_blank(*next)) ++next;
-  if (field_ == Field::pattern) return next == end;
+  while (is_blank(*next)) ++next;
+  if (field_ == Field::pattern) {
+    entry.value = 1;
+    return next == end;
+  }
 
-  // A short value is likely an integer, which converts several times faster.
-  if (std::int32_t integer = 0; end - next < 8 && std::from_chars(next, end, integer).ptr == end && integer != 0) {
-    entry.value = integer;
-    return true;
+  entry.value = scan_real(next, end);
+  if (std::isnan(entry.value)) {
+    const auto [stop, error] = std::from_chars(next, end, entry.value);
+    if (error != std::errc{} || stop != end || !std::isfinite(entry.value)) return false;
   }
-  const auto [stop, error] = std::from_chars(next, end, entry.value);
-  return error == std::errc{} && stop == end && std::isfinite(entry.value) &&
-         (field_ == Field::real || entry.value == std::trunc(entry.value));
+  return field_ == Field::real || entry.value == std::trunc(entry.value);
 }
 
 void MatrixMarketParser::parse_entry(MatrixEntry& entry) const {

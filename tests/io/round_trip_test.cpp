@@ -2,7 +2,10 @@
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <iomanip>
 #include <map>
+#include <numeric>
+#include <random>
 #include <sstream>
 
 #include <rapidcheck.h>
@@ -53,6 +56,17 @@ TEST_F(RoundTrip, VectorsComeBackExactly) {
   check_property([&] { round_trip_vector<double>(path("x")); });
 }
 
+CsrMatrix to_csr(int rows, int columns, const std::map<std::pair<int, int>, double>& entries) {
+  CsrMatrix matrix{rows, columns, std::vector<std::int64_t>(static_cast<std::size_t>(rows) + 1)};
+  for (const auto& [position, value] : entries) {
+    ++matrix.row_offsets[static_cast<std::size_t>(position.first) + 1];
+    matrix.column_indices.push_back(position.second);
+    matrix.values.push_back(value);
+  }
+  std::partial_sum(matrix.row_offsets.begin(), matrix.row_offsets.end(), matrix.row_offsets.begin());
+  return matrix;
+}
+
 TEST_F(RoundTrip, AMatrixEqualsTheSumOfItsEntries) {
   check_property([&] {
     const int rows = pick(1, 8);
@@ -74,14 +88,49 @@ TEST_F(RoundTrip, AMatrixEqualsTheSumOfItsEntries) {
       if (symmetric && row != column) sums[{column, row}] += value;
     }
 
-    CsrMatrix expected{rows, columns, std::vector<std::int64_t>(static_cast<std::size_t>(rows) + 1)};
-    for (const auto& [position, sum] : sums) {
-      for (int row = position.first; row < rows; ++row) ++expected.row_offsets[static_cast<std::size_t>(row) + 1];
-      expected.column_indices.push_back(position.second);
-      expected.values.push_back(sum);
-    }
-    RC_ASSERT(read_matrix(save(text.str())) == expected);
+    RC_ASSERT(read_matrix(save(text.str())) == to_csr(rows, columns, sums));
   });
+}
+
+TEST_F(RoundTrip, ALargeMatrixInRandomOrderEqualsTheSumOfItsEntries) {
+  constexpr int size = 13'000;
+  constexpr int count = 8000;
+  std::string text = "%%MatrixMarket matrix coordinate real symmetric\n13000 13000 " + std::to_string(count);
+  std::map<std::pair<int, int>, double> sums;
+  std::mt19937 random(1);
+  for (int entry = 0; entry < count; ++entry) {
+    const int row = size - 1 - static_cast<int>(random() % 100) * 130;
+    const int column = static_cast<int>(random() % 20);
+    text += "\n" + std::to_string(row + 1) + " " + std::to_string(column + 1) + " " + std::to_string(entry) + "e-1";
+    sums[{column, row}] = sums[{row, column}] += entry / 10.0;
+  }
+  EXPECT_TRUE(read_matrix(save(text)) == to_csr(size, size, sums));
+}
+
+TEST_F(RoundTrip, MatrixValuesAreRoundedAsTheCLibraryRoundsThem) {
+  std::vector<std::string> words{"-0",  "5.",    ".5",   "9007199254740993",    "9999999999999999999",
+                                 "1E5", "1e+27", "1e23", "9007199254740993.01", "18446744073709551617"};
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 4000; ++i) {
+    std::string word = std::to_string(random() >> random() % 64);
+    word.insert(random() % (word.size() + 1), ".");
+    words.push_back((i % 2 == 0 ? "-" : "") + word + "e" + std::to_string(static_cast<int>(random() % 70) - 35));
+    // Halfway between two doubles, to 19 digits.
+    const double low = std::ldexp(static_cast<double>(random()), static_cast<int>(random() % 160) - 90);
+    std::ostringstream tie;
+    tie << std::setprecision(19) << (static_cast<long double>(low) + std::nextafter(low, HUGE_VAL)) / 2;
+    words.push_back(tie.str());
+  }
+  const std::string count = std::to_string(words.size());
+  std::string text = "%%MatrixMarket matrix coordinate real general\n" + count + " 1 " + count;
+  for (std::size_t i = 0; i < words.size(); ++i) text += "\n" + std::to_string(i + 1) + " 1 " + words[i];
+
+  const std::vector<double> values = read_matrix(save(text)).values;
+  ASSERT_EQ(values.size(), words.size());
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const double expected = std::strtod(words[i].c_str(), nullptr);
+    ASSERT_EQ(std::bit_cast<std::uint64_t>(values[i]), std::bit_cast<std::uint64_t>(expected)) << words[i];
+  }
 }
 
 TEST_F(RoundTrip, QuotedNamesComeBackExactly) {
