@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <iomanip>
+#include <locale>
 #include <map>
 #include <numeric>
 #include <random>
@@ -185,6 +186,28 @@ TEST_F(RoundTrip, FieldsLongerThanABlockOrAStripComeBackExactly) {
     write_image(path(name), format, samples);
     EXPECT_TRUE(read_image<float>(path(name)).samples == samples) << name;
   }
+}
+
+TEST_F(RoundTrip, IgnoresALocaleWithDecimalCommas) {
+  struct Continental : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  const std::vector<double> values(1200, 1234.5);
+  const auto bytes_of_each_format = [&] {
+    std::string bytes;
+    for (const char* name : {"x.mtx", "x.txt", "x.csv", "x.npy"}) {
+      write_vector(path(name), values);
+      EXPECT_EQ(read_vector<double>(path(name)), values) << name;
+      bytes += load(path(name));
+    }
+    return bytes;
+  };
+  const std::string plain = bytes_of_each_format();
+  const std::locale before = std::locale::global(std::locale(std::locale::classic(), new Continental));
+  EXPECT_TRUE(bytes_of_each_format() == plain);
+  std::locale::global(before);
 }
 
 }  // namespace
