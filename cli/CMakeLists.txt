@@ -3,15 +3,15 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 set(library_facing_sources src/outcome.cpp src/parser.cpp)
 add_executable(graphloop_cli ${library_facing_sources}
-  src/arguments.cpp src/command_line.cpp src/host_matrix.cpp src/interrupt.cpp src/main.cpp src/processes.cpp src/progress.cpp src/run.cpp
-  src/demo.cpp src/denoise.cpp src/devices.cpp src/inspect.cpp src/linear_method.cpp src/poisson.cpp src/solve.cpp
-  src/heat.cpp)
+  src/arguments.cpp src/command_line.cpp src/host_matrix.cpp src/interrupt.cpp src/linear_method.cpp src/main.cpp
+  src/phantom.cpp src/processes.cpp src/progress.cpp src/run.cpp
+  src/clustering.cpp src/demo.cpp src/denoise.cpp src/devices.cpp src/heat.cpp src/inspect.cpp src/poisson.cpp
+  src/reconstruct.cpp src/solve.cpp src/texture.cpp)
 if(GRAPHLOOP_WITH_MPI)
   target_sources(graphloop_cli PRIVATE src/ranks.cpp)
   target_link_libraries(graphloop_cli PRIVATE graphloop::mpi)
 else()
-  target_sources(graphloop_cli PRIVATE src/no_ranks.cpp
-  src/clustering.cpp src/phantom.cpp src/reconstruct.cpp src/texture.cpp)
+  target_sources(graphloop_cli PRIVATE src/no_ranks.cpp)
 endif()
 graphloop_configure_target(graphloop_cli)
 target_compile_definitions(graphloop_cli PRIVATE GRAPHLOOP_VERSION="${PROJECT_VERSION}")

@@ -68,7 +68,7 @@ std::vector<std::function<void()>> flat_heat_graphs(const DoubleBuffer<float, 2>
   const auto side = static_cast<int>(u.extent(0));
   cudaStream_t stream = u.context().stream();
   std::vector<std::function<void()>> tunings;
-  for (const auto& [kernel, width] : {std::pair{one_heat_step<1>, 1}, {one_heat_step<4>, 4}}) {
+  for (const auto& [kernel, width] : {std::pair{&one_heat_step<1>, 1}, {&one_heat_step<4>, 4}}) {
     for (const int threads : {128, 512}) {
       for (const bool early : {false, true}) {
         cudaGraph_t graph = nullptr;
