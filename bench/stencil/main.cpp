@@ -111,13 +111,15 @@ void add_sweeps(bool& failed) {
     return blocked_and_stepwise(
         u.context(), count, [&](Sequence& steps, int n) { PeronaMalik<float>({.iterations = n}).append_to(steps, u); });
   });
-  add_sweep<float, 2>("poisson_jacobi/float/8191", {8191, 8191}, count, failed, [](const Plane& u) {
+  // Enough iterations to hide the norms that a solve begins and ends with.
+  static constexpr int iterations = 1920;
+  add_sweep<float, 2>("poisson_jacobi/float/8191", {8191, 8191}, iterations, failed, [](const Plane& u) {
     const Array<float, 2> f(u.context(), u.shape());
     fill_with_noise(u.context(), f.data(), f.size());
     const auto solve = [&](int check_every) {
       const PoissonJacobi<float, 2> jacobi(
           u.context(), PoissonGrid<2>(u.shape()),
-          {.relative_tolerance = 0, .max_iterations = count, .check_every = check_every});
+          {.relative_tolerance = 0, .max_iterations = iterations, .check_every = check_every});
       return as_program(u.context(), [&](Sequence& steps) { jacobi.append_to(steps, f, u.current()); });
     };
     return Sweep{solve(32), solve(1)};

@@ -75,7 +75,7 @@ void cut_columns(PassPlan& plan, Index columns, int multiprocessors) {
 }
 
 /// A guess in microseconds, fitted to the five- and seven-point Laplacians on an H200. It only has to rank plans.
-double time_of_pass(const StencilProblem& problem, const PassPlan& plan, int multiprocessors) {
+double time_of_pass(const StencilProblem& problem, const PassPlan& plan, double steps, int multiprocessors) {
   constexpr double launch = 1.6;
   double cells = 1;
   for (const Index extent : problem.extents) cells *= static_cast<double>(extent);
@@ -84,15 +84,15 @@ double time_of_pass(const StencilProblem& problem, const PassPlan& plan, int mul
   // Moving a tile has a cost, and so has each step: one for a block alone, and less when blocks fill each other's
   // waits.
   const auto tiled = [&](double move, double step_alone, double step) {
-    return launch + tiles * move * arrays + plan.depth * std::max(step_alone, tiles * step);
+    return launch + tiles * move * arrays + steps * std::max(step_alone, tiles * step);
   };
   switch (plan.kernel) {
     case PassKernel::small_tile:
       return problem.element_bytes == sizeof(float) ? tiled(0.64, 0.22, 0.1) : tiled(1.1, 0.33, 0.19);
     case PassKernel::large_tile:
-      return tiled(2.55, 0.79, 0.43);
+      return problem.side_fields > 0 || problem.varies_by_step ? tiled(2.78, 0.57, 0.57) : tiled(2.55, 0.79, 0.43);
     case PassKernel::column:
-      return launch + tiles * (plan.z.size + plan.depth) * (0.6 + 0.275 * plan.depth);
+      return launch + tiles * (plan.z.size + plan.depth) * (0.6 + 0.275 * steps);
     default:
       return launch + cells * (problem.rank + problem.side_fields) * 2.5e-4 / multiprocessors;
   }
@@ -144,7 +144,7 @@ std::optional<PassPlan> make_plan(const Context& context, const StencilProblem& 
                 .x = axis(width, boundary.x())};
   if (std::ranges::min(problem.extents) == 0) return plan;
 
-  const PatchLayout layout = layout_of(kernel, problem.element_bytes, problem.side_fields);
+  const PatchLayout layout = layout_of(kernel, problem.element_bytes, problem.side_fields, problem.varies_by_step);
   const std::size_t row_bytes = static_cast<std::size_t>(layout.width()) * problem.element_bytes;
   bool fits = true;
   if (!context.on_gpu()) {
@@ -185,8 +185,10 @@ PassPlan choose_plan(std::string_view step, const Context& context, const Stenci
   const int multiprocessors = attribute_of(context, cudaDevAttrMultiProcessorCount);
   const auto time_of_step = [&](const PassPlan& plan) {
     const Index count = std::max<Index>(problem.count.value_or(plan.depth), 1);
-    return time_of_pass(problem, plan, multiprocessors) * static_cast<double>(divide_up(count, plan.depth)) /
-           static_cast<double>(count);
+    // Passes that are not all alike are counted, each in the next one's prologue.
+    const double counting = count % plan.depth == 0 ? 0 : 0.6;
+    const double steps = static_cast<double>(count) / static_cast<double>(divide_up(count, plan.depth));
+    return (time_of_pass(problem, plan, steps, multiprocessors) + counting) / steps;
   };
   for (const PassKernel kernel : {PassKernel::small_tile, PassKernel::large_tile, PassKernel::column}) {
     if ((kernel == PassKernel::column) != (problem.rank == 3)) continue;

@@ -24,7 +24,7 @@ struct HeatStep {
 
 template <int Rank, class Real, int FieldRank>
 Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer<Real, FieldRank>& u) {
-  const HeatStep<Real, Rank> update{static_cast<Real>(*options.rate)};
+  const HeatStep<Real, Rank> update{static_cast<Real>(options.rate.value_or(0))};
   const StencilOptions stencil{options.boundary, options.boundary_value};
   if (const std::optional<Subdomain>& part = options.subdomain) {
     if constexpr (FieldRank > Rank) {

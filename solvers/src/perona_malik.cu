@@ -11,7 +11,7 @@ namespace graphloop {
 namespace {
 
 // The update costs several times a Laplacian's, so the wider halos of a deeper pass lose more than they save.
-constexpr int perona_malik_depth = 4;
+constexpr int perona_malik_depth = 8;
 
 /// The sizes of the slopes from a cell to those after it. The rows of a frame count through all its planes.
 template <class Real>
@@ -70,13 +70,13 @@ Loop append_with_flux(Sequence& steps, const PeronaMalikOptions& options, const 
   for (int axis = 0; axis < Rank; ++axis) {
     const double spacing = options.spacing[static_cast<std::size_t>(axis)];
     update.ratio_scales[axis] = static_cast<Real>(Flux::scale / spacing);
-    update.weights[axis] = static_cast<Real>(*options.lambda / (spacing * spacing));
+    update.weights[axis] = static_cast<Real>(options.lambda.value_or(0) / (spacing * spacing));
   }
   const Array<Real> kappas(steps.context(), detail::cells_by_frame<Rank>(u).box().end[0]);
   if (const auto* fixed = std::get_if<double>(&options.kappa)) kappas.fill(static_cast<Real>(*fixed));
   if (const auto* linear = std::get_if<LinearKappa>(&options.kappa)) {
     kappas.fill(static_cast<Real>(linear->first));
-    update.last_iteration = options.iterations - 1;
+    update.pace = options.iterations > 1 ? 1 / static_cast<Real>(options.iterations - 1) : 0;
     update.last_kappa = static_cast<Real>(linear->last);
   }
 
@@ -109,7 +109,7 @@ template <class Real>
 void check_kappa(const PeronaMalikOptions& options) {
   using detail::require_option;
   const auto require_kappa = [&](std::string_view name, double kappa) {
-    bool valid = kappa > 0 && std::isnormal(static_cast<Real>(kappa));
+    bool valid = kappa > 0 && std::isnormal(static_cast<Real>(kappa)) && std::isnormal(static_cast<Real>(1 / kappa));
     for (const double spacing : options.spacing)
       valid = valid && std::isnormal(static_cast<Real>(2 / (kappa * spacing)));
     require_option(valid, name, kappa, "above 0, and within the range of the working precision");

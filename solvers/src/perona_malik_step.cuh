@@ -5,9 +5,20 @@
 
 #include <graphloop/kernels/neighbourhood.hpp>
 #include <graphloop/solvers/perona_malik.hpp>
-#include <graphloop/view.hpp>
 
 namespace graphloop::detail {
+
+/// A division has a branch for its rare cases, past which the compiler shares no work among a thread's cells.
+GRAPHLOOP_FUNCTION inline float reciprocal_of(float value) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return 1 / value;
+#endif
+}
+
+GRAPHLOOP_FUNCTION inline double reciprocal_of(double value) { return 1 / value; }
 
 /// g(ratio) * difference in float, where `ratio` is the slope over kappa, times `scale`. A GPU's own exponential and
 /// reciprocal are within two units in the last place.
@@ -19,8 +30,7 @@ struct FloatFlux {
 #ifdef __CUDA_ARCH__
     float g = 0;
     if constexpr (Kind == Conductance::exponential) asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(g) : "f"(-ratio * ratio));
-    if constexpr (Kind == Conductance::rational)
-      asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(g) : "f"(fmaf(ratio, ratio, 1)));
+    if constexpr (Kind == Conductance::rational) g = reciprocal_of(fmaf(ratio, ratio, 1));
     // A product that is not fused is the same for both cells that it flows between.
     return __fmul_rn(g, difference);
 #else
@@ -43,25 +53,24 @@ struct DoubleFlux {
   }
 };
 
-/// Each flux is written as a function of the later cell less the earlier, so the compiler works it out once for both.
+/// Each flux is written as a function of the later cell less the earlier, so in float the compiler works it out once
+/// for both.
 template <class Real, int Rank, class Flux>
 struct PeronaMalikStep {
   Flux flux;
   Real ratio_scales[Rank]{};  ///< Flux::scale / spacing.
   Real weights[Rank]{};       ///< lambda / spacing^2.
-  /// For a LinearKappa, the number of the last iteration, and kappa there.
-  Index last_iteration = 0;
+  /// For a LinearKappa, the share of the way to the last that each iteration goes.
+  Real pace = 0;
   Real last_kappa = 0;
 
-  GRAPHLOOP_FUNCTION Real operator()(const StarStencil<Real, Rank>& u, View<const Real> kappas, Index first,
+  GRAPHLOOP_FUNCTION Real operator()(const StarStencil<Real, Rank>& u, Real first_kappa, Index first,
                                      Index step) const {
-    const Real first_kappa = kappas(u.frame());
-    const Real length = static_cast<Real>(last_iteration > 0 ? last_iteration : 1);
-    const Real done = last_iteration > 0 ? static_cast<Real>(first + step) / length : 0;
-    const Real kappa = std::fma(done, last_kappa, (1 - done) * first_kappa);
+    const Real done = std::fmin(static_cast<Real>(first + step) * pace, Real{1});
+    const Real inverse_kappa = reciprocal_of(std::fma(done, last_kappa, (1 - done) * first_kappa));
     Real value = u.centre();
     for (int axis = 0; axis < Rank; ++axis) {
-      const Real scale = ratio_scales[axis] / kappa;
+      const Real scale = ratio_scales[axis] * inverse_kappa;
       const Real ahead = u.along(axis, 1) - u.centre();
       const Real behind = u.centre() - u.along(axis, -1);
       value = std::fma(weights[axis], flux(ahead, ahead * scale) - flux(behind, behind * scale), value);

@@ -14,26 +14,23 @@
 namespace graphloop {
 namespace {
 
-/// The measure is the residual over the diagonal. Taking differences first keeps it accurate when it is far smaller
-/// than u. The squares of doubles could overflow or vanish, so those are also multiplied by `scale`.
+/// The measure is the change, which is the residual over the diagonal. The squares of doubles could overflow or vanish,
+/// so those are also multiplied by `scale`.
 template <class Real, int Rank>
 struct PoissonJacobiStep {
   Real weights[Rank];  ///< Each over the diagonal, like `source_weight`.
   Real source_weight;
   /// The layers that are measured: all but a subdomain's halos.
-  Index begin;
-  Index end;
+  int begin;
+  int end;
 
   GRAPHLOOP_FUNCTION Measured<Real> operator()(const StarStencil<Real, Rank>& u, Real f, double scale) const {
-    Real value = weights[0] * (u.along(0, -1) + u.along(0, 1));
-    for (int axis = 1; axis < Rank; ++axis)
+    Real value = source_weight * f;
+    for (int axis = 0; axis < Rank; ++axis)
       value = std::fma(weights[axis], u.along(axis, -1) + u.along(axis, 1), value);
-    Real measure = source_weight * f;
-    for (int axis = 0; axis < Rank; ++axis) {
-      measure = std::fma(weights[axis], (u.along(axis, -1) - u.centre()) + (u.along(axis, 1) - u.centre()), measure);
-    }
-    if constexpr (std::same_as<Real, double>) measure *= scale;
-    return {std::fma(source_weight, f, value), u.index(0) >= begin && u.index(0) < end ? measure : 0};
+    Real change = value - u.centre();
+    if constexpr (std::same_as<Real, double>) change *= scale;
+    return {value, u.index(0) >= begin && u.index(0) < end ? change : 0};
   }
 };
 
@@ -170,7 +167,8 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
   const Index begin = part ? part->before : 0, end = u.extent(0) - (part ? part->after : 0);
   const Range<3> owned = Rank == 3 ? Range<3>({begin, 0, 0}, {end, u.extent(1), u.extent(Rank - 1)})
                                    : Range<3>({0, begin, 0}, {1, end, u.extent(1)});
-  PoissonJacobiStep<Real, Rank> update{{}, static_cast<Real>(1 / grid_.diagonal()), begin, end};
+  PoissonJacobiStep<Real, Rank> update{
+      {}, static_cast<Real>(1 / grid_.diagonal()), static_cast<int>(begin), static_cast<int>(end)};
   ExactResidual<Real> exact{{{1, 1, 1}}, {}};
   for (int axis = 0; axis < Rank; ++axis) {
     update.weights[axis] = static_cast<Real>(grid_.weight(axis) / grid_.diagonal());

@@ -37,8 +37,8 @@ struct ScrambleWithInputs {
   using Real = typename Stencil::value_type;
 
   GRAPHLOOP_FUNCTION Measured<Real> operator()(const Stencil& u, const Stencil& coefficient, int offset, Real source,
-                                               Index step) const {
-    int sum = static_cast<int>(weighted_sum(u) + weighted_sum(coefficient) + 2 * source) + offset +
+                                               Real of_frame, Index step) const {
+    int sum = static_cast<int>(weighted_sum(u) + weighted_sum(coefficient) + 2 * source + of_frame) + offset +
               static_cast<int>(step) + 3 * u.frame();
     for (int dimension = 0; dimension < Stencil::rank; ++dimension) sum += (4 + dimension) * u.index(dimension);
     const auto value = static_cast<Real>(static_cast<unsigned>(sum) % scramble_modulus);
@@ -70,7 +70,7 @@ Loop Scramble<Stencil, WithInputs>::append_to(Sequence& steps, const StepCount& 
                                               const std::optional<ForcedPlan>& forced) const {
   if constexpr (WithInputs) {
     return sweep(steps, count, u, options, forced, measure, ScrambleWithInputs<Stencil>{}, coefficient, offset, source,
-                 step_number);
+                 of_frames, step_number);
   } else {
     return sweep(steps, count, u, options, forced, measure, ScrambleAlone<Stencil>{});
   }

@@ -23,9 +23,9 @@ struct ForcedPlan {
   int depth;
 };
 
-/// With `WithInputs`, the sum also has the coefficients around the cell, twice the source at it, `offset`, the step's
-/// number and a multiple of each index; and `measure` is the sum of the last step's sources plus its changes. Without,
-/// `measure` is the sum of the sizes of those changes.
+/// With `WithInputs`, the sum also has the coefficients around the cell, twice the source at it, the frame's value,
+/// `offset`, the step's number and a multiple of each index; and `measure` is the sum of the last step's sources plus
+/// its changes. Without, `measure` is the sum of the sizes of those changes.
 template <class Stencil, bool WithInputs>
 struct Scramble {
   using Real = typename Stencil::value_type;
@@ -34,6 +34,7 @@ struct Scramble {
   DoubleBuffer<Real, rank + 1> u;
   Array<const Real, rank + 1> coefficient;
   Array<const Real, rank> source;  ///< Shared by the frames.
+  Array<const Real> of_frames;
   Scalar<int> offset;
   Scalar<double> measure;
 

@@ -32,6 +32,7 @@ struct ScrambleReference {
   std::vector<int> u = random_cells(extents, 1);
   std::vector<int> coefficient = random_cells(extents, 2);
   std::vector<int> source = random_cells({1, extents[1], extents[2], extents[3]}, 3);
+  std::vector<int> of_frames = random_cells({extents[0], 1, 1, 1}, 4);
   int offset = 17;
   double measure = -1;
 
@@ -52,7 +53,9 @@ struct ScrambleReference {
   int sum_at(int cell) const {
     const int x = cell % extents[3], y = cell / extents[3] % extents[2];
     const int z = cell / extents[3] / extents[2] % extents[1], frame = cell / extents[3] / extents[2] / extents[1];
-    int sum = with_inputs ? 3 * frame + (rank == 3 ? 4 * z + 5 * y + 6 * x : 4 * y + 5 * x) : 0;
+    int sum = with_inputs ? of_frames[static_cast<std::size_t>(frame)] + 3 * frame +
+                                (rank == 3 ? 4 * z + 5 * y + 6 * x : 4 * y + 5 * x)
+                          : 0;
     const int depth = rank == 3 ? radius : 0;
     for (int dz = -depth; dz <= depth; ++dz) {
       for (int dy = -radius; dy <= radius; ++dy) {

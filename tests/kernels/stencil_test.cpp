@@ -1,6 +1,7 @@
 // repeat_stencil against a plain loop over two arrays.
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include <graphloop/program.hpp>
 
@@ -32,11 +33,13 @@ class Trial {
       : reference{extents, rank, Stencil::shape, Stencil::radius, WithInputs, options},
         context_(context),
         placement_(placement),
-        scramble{{place<rank + 1>(reference.u), place<rank + 1>(reference.u)},
-                 place<rank + 1>(reference.coefficient),
-                 place<rank>(reference.source),
-                 Scalar<int>(context, reference.offset),
-                 Scalar<double>(context, reference.measure)} {}
+        scramble{
+            {place<rank + 1>(reference.u), place<rank + 1>(reference.u)},
+            place<rank + 1>(reference.coefficient),
+            place<rank>(reference.source),
+            Array<Real>(context, extents[0], std::vector<Real>(reference.of_frames.begin(), reference.of_frames.end())),
+            Scalar<int>(context, reference.offset),
+            Scalar<double>(context, reference.measure)} {}
 
   void expect_steps(int count, const std::optional<ForcedPlan>& forced = {}) {
     const Report report =
@@ -195,6 +198,9 @@ TEST_P(Stencils, RefuseBadOptionsAndSideFieldsByName) {
   EXPECT_THAT(build({.boundary = fixed, .boundary_value = NAN}), is_refused("not finite"));
   EXPECT_THAT(build({.max_depth = -1}), is_refused("negative max_depth"));
   EXPECT_THAT(build({}, -1), is_refused("cannot be negative"));
+  const Array<const double> of_frames = std::exchange(trial.scramble.of_frames, Array<double>(context(), 3));
+  EXPECT_THAT(build({}), is_refused("2 frames, but an array of 3"));
+  trial.scramble.of_frames = of_frames;
   trial.scramble.coefficient = trial.scramble.u.next();
   EXPECT_THAT(build({}), is_refused("both read-only and writable"));
   trial.scramble.coefficient = trial.scramble.u.current();

@@ -22,7 +22,7 @@ GRAPHLOOP_FUNCTION Real read(const Real* address) {
 /// all that follows from it in registers from one tile to the next.
 template <class T>
 __device__ __forceinline__ T opaque(T value) {
-  if constexpr (sizeof(T) == sizeof(int)) {
+  if constexpr (sizeof(T) == sizeof(int)) {  // NOLINT(bugprone-branch-clone): the constraints differ.
     asm volatile("" : "+r"(value));
   } else {
     asm volatile("" : "+l"(value));

@@ -31,11 +31,12 @@ Loop repeat_stencil(Sequence& steps, std::string_view name, const StepCount& cou
 /// | Argument                                   | Parameter                                                      |
 /// |--------------------------------------------|----------------------------------------------------------------|
 /// | An Array shaped like `u`, or like a frame  | T, for its value at the cell; or the stencil, for those around |
+/// | An Array<T> with an element for each frame | T, for the cell's frame                                        |
 /// | step_number                                | Index                                                          |
 /// | Whatever a portable step can read          | As for that step: a Scalar's value, a View<const T>, a copy    |
 ///
-/// Past a boundary that is not periodic, such an Array is mirrored. The update must depend on its parameters alone: it
-/// is called more than once for some cells, and for values that are then thrown away.
+/// Past a boundary that is not periodic, an Array of the first kind is mirrored. The update must depend on its
+/// parameters alone: it is called more than once for some cells, and for values that are then thrown away.
 template <class T, int Rank, class Update, class... Arguments>
   requires(!detail::StencilResult<Update>)
 Loop repeat_stencil(Sequence& steps, std::string_view name, const StepCount& count, const DoubleBuffer<T, Rank>& u,

@@ -16,7 +16,7 @@ struct StencilOptions {
   /// What lies past a `fixed` boundary.
   double boundary_value = 0;
   /// The most steps in one pass over memory; 0 leaves it to graphloop, which assumes an update of a few operations. It
-  /// changes speed only. An update that costs far more, with a division or an exponential, does best at about 4.
+  /// changes speed only. An update that costs far more, with a division or an exponential, does best at 4 to 8.
   int max_depth = 0;
 };
 

@@ -5,6 +5,8 @@
 // one behind it is in registers. A pass reads the grid once and writes it once.
 #pragma once
 
+#include <cstddef>
+
 #include <cuda/std/utility>
 
 #include <graphloop/kernels/detail/patch.cuh>
@@ -34,6 +36,11 @@ struct ColumnPass : Base {
     const int first_level = levels - count;
     const int first = plan.z.periodic() ? planes.begin - count : max(planes.begin - count, 0);
 
+    const auto advance_in_frame = [&, ... in_this_frame =
+                                          in_frame(inputs, column.tile.frame)](const auto&... planes_around) {
+      return advance(column, planes_around..., sink, in_this_frame...);
+    };
+
     AxisWalk walk(plan.z, first);
     Patch upcoming = column.load(from, walk.next());
     Patch back[levels]{};
@@ -56,7 +63,7 @@ struct ColumnPass : Base {
         if (plane == column.first_plane) back[level] = middle.ghost(column.z_ghost);
         if (plane == column.last_plane) front = middle.ghost(column.z_ghost);
         const bool measures = level == levels - 1 && steps.ends_sweep && planes.owns(plane);
-        front = advance(column, plane, steps.first + step, back[level], middle, front, measures, sink, inputs...);
+        front = advance_in_frame(plane, steps.first + step, back[level], middle, front, measures);
         back[level] = middle.patch;
       }
       if (planes.owns(z - count)) column.store(to, z - count, front);
@@ -71,6 +78,7 @@ struct ColumnPass : Base {
   static constexpr int columns = layout.columns;
   /// A plane in shared memory has a row more above the tile, and one below.
   static constexpr int plane_strips = (layout.height() + 2) * lanes;
+  static constexpr std::ptrdiff_t row_strips = lanes;
   static constexpr int nowhere = INT32_MIN;
   using Row = Strip<Real, columns>;
 
@@ -144,20 +152,20 @@ struct ColumnPass : Base {
     __device__ __forceinline__ void publish(const Patch& patch, Row* place_in_plane) const {
 #pragma unroll
       for (int i = 0; i < rows; ++i) {
-        if (last_row >= 0) place_in_plane[i * lanes] = patch[i];
+        if (last_row >= 0) place_in_plane[i * row_strips] = patch[i];
       }
       if (!has_ghosts) return;
 #pragma unroll
       for (int i = 0; i < rows; ++i) {
 #pragma unroll
         for (int j = 1; j < columns; ++j) {
-          if (ends_at_column >> (j - 1) & 1) place_in_plane[i * lanes][j] = x_ghost(patch[i][j - 1]);
+          if (ends_at_column >> (j - 1) & 1) place_in_plane[i * row_strips][j] = x_ghost(patch[i][j - 1]);
         }
       }
-      if (meets_top) place_in_plane[-lanes] = patch[0].ghost(y_ghost);
+      if (meets_top) place_in_plane[-row_strips] = patch[0].ghost(y_ghost);
 #pragma unroll
       for (int i = 0; i < rows; ++i) {
-        if (ends_at_row >> i & 1) place_in_plane[(i + 1) * lanes] = patch[i].ghost(y_ghost);
+        if (ends_at_row >> i & 1) place_in_plane[(i + 1) * row_strips] = patch[i].ghost(y_ghost);
       }
     }
 
@@ -193,10 +201,10 @@ struct ColumnPass : Base {
   /// A patch of a middle plane, and the cells around it.
   struct Middle {
     __device__ __forceinline__ Middle(const Column& column, const Row* place_in_plane)
-        : above(place_in_plane[-lanes]), below(place_in_plane[rows * lanes]) {
+        : above(place_in_plane[-row_strips]), below(place_in_plane[rows * row_strips]) {
 #pragma unroll
       for (int i = 0; i < rows; ++i) {
-        patch[i] = place_in_plane[i * lanes];
+        patch[i] = place_in_plane[i * row_strips];
         const Real before = __shfl_up_sync(all_lanes, patch[i][columns - 1], 1, lanes);
         const Real after = __shfl_down_sync(all_lanes, patch[i][0], 1, lanes);
         const Real left_ghost = column.x_ghost(patch[i][0]);

@@ -106,18 +106,18 @@ struct PatchLayout {
   GRAPHLOOP_FUNCTION constexpr int width() const { return lanes * columns; }
 };
 
-constexpr PatchLayout layout_of(PassKernel kernel, std::size_t element_bytes, int side_fields) {
+constexpr PatchLayout layout_of(PassKernel kernel, std::size_t element_bytes, int side_fields,
+                                bool varies_by_step = false) {
   const int in_16_bytes = static_cast<int>(16 / element_bytes);
   switch (kernel) {
     case PassKernel::small_tile:  // At 256 x 256, patches of 3, 4 and 8 rows were slower.
       return {.threads = 256, .lanes = 32, .rows = 6, .columns = 2};
-    case PassKernel::large_tile:  // The grid and its side fields take about half of a thread's 128 registers.
-      return {.threads = side_fields == 0 ? 256 : 512,
-              .lanes = 32,
-              .rows = side_fields == 0   ? 16
-                      : side_fields == 1 ? 8
-                                         : 4,
-              .columns = in_16_bytes};
+    case PassKernel::large_tile: {
+      // The grid and its side fields take about half of a thread's 128 registers. While an update works out what
+      // follows from the step's number, the compiler starts on every cell, which takes as many as a side field.
+      const int rows = side_fields > 1 ? 4 : side_fields == 1 || varies_by_step ? 8 : 16;
+      return {.threads = rows == 16 ? 256 : 512, .lanes = 32, .rows = rows, .columns = in_16_bytes};
+    }
     case PassKernel::column:  // 64 columns, in planes of 16 KiB.
       return {.threads = 512, .lanes = 64 / in_16_bytes, .rows = 2, .columns = in_16_bytes};
     default:
@@ -160,7 +160,8 @@ struct StencilProblem {
   bool tuned = false;  ///< Whether the stencil is a star of radius 1.
   std::size_t element_bytes = 0;
   int side_fields = 0;
-  std::optional<Index> count;  ///< If it is known now.
+  bool varies_by_step = false;  ///< Whether the update takes the step's number.
+  std::optional<Index> count;   ///< If it is known now.
   StencilOptions options;
 };
 

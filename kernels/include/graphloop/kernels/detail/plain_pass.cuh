@@ -18,6 +18,7 @@ struct PlainPass {
   using Real = typename Stencil::value_type;
   static constexpr int radius = Stencil::radius;
   static constexpr int side_fields = (0 + ... + static_cast<int>(IsSideField<Inputs>));
+  static constexpr bool varies_by_step = (std::same_as<Inputs, StepNumber> || ...);
   static constexpr PatchLayout layout = layout_of(PassKernel::plain, sizeof(Real), side_fields);
   static constexpr int block_threads = layout.threads;
   static constexpr int min_blocks = Stencil::rank == 2 && radius == 1 ? 4 : 2;
@@ -45,7 +46,7 @@ struct PlainPass {
 #pragma unroll 1
       for (int top = tile.y.origin + static_cast<int>(threadIdx.x) / lanes * rows; top < tile.y.end; top += height) {
         update_stack({tile.frame, Stencil::rank == 3 ? tile.z.origin : 0, top, x}, steps.first, from, to, sink,
-                     inputs...);
+                     in_frame(inputs, tile.frame)...);
       }
     }
   }
@@ -65,10 +66,10 @@ struct PlainPass {
         copy.set_ghosts(cells.current);
         const CellBounds bounds = copy.updated(steps.count - 1 - step);
         if (has_result<Sink> && steps.ends_sweep && step + 1 == steps.count) {
-          step_on_host(copy, bounds, tile.frame, steps.first + step, cells, sink, inputs...);
+          step_on_host(copy, bounds, tile.frame, steps.first + step, cells, sink, in_frame(inputs, tile.frame)...);
         } else {
           NoResult none;
-          step_on_host(copy, bounds, tile.frame, steps.first + step, cells, none, inputs...);
+          step_on_host(copy, bounds, tile.frame, steps.first + step, cells, none, in_frame(inputs, tile.frame)...);
         }
         std::swap(cells.current, cells.next);
       }
@@ -83,9 +84,10 @@ struct PlainPass {
   /// Several waves of blocks even out the multiprocessors' shares of the memory bus.
   static constexpr Index waves = 8;
 
+  template <class... InFrame>
   __device__ __forceinline__ void update_stack(const GridCell& first, Index step, const GridMemory<const Real>& from,
                                                const GridMemory<Real>& to, [[maybe_unused]] Sink sink,
-                                               const Inputs&... inputs) const {
+                                               const InFrame&... inputs) const {
     const int frame = first.frame, z = first.z, top = first.y, x = first.x;
     // With no branch among them, the loads for all of a thread's rows start together, and are shared.
     Measured<Real> results[rows];
@@ -147,9 +149,9 @@ struct PlainPass {
     Index centre = 0;
   };
 
-  template <class Result>
+  template <class Result, class... InFrame>
   void step_on_host(const HostTile<Real>& copy, const CellBounds bounds, int frame, Index step, HostCells& cells,
-                    [[maybe_unused]] Result& sink, Inputs... inputs) const {
+                    [[maybe_unused]] Result& sink, InFrame... inputs) const {
     std::array<const Real*, side_fields> sides{};
     std::ranges::transform(cells.sides, sides.begin(), [](const auto& side) { return side.data(); });
     HostReader reader{cells.current.data(), sides.data(), copy.plane_stride(), copy.row_stride()};

@@ -34,6 +34,22 @@ struct SideField {
 template <class T>
 concept IsSideField = requires { typename T::parameter_type; };
 
+/// An array with a value for each frame.
+template <class Real>
+struct FrameValues {
+  const Real* values;
+};
+
+/// An input as it is for all the cells of one frame.
+template <class Input>
+GRAPHLOOP_FUNCTION const Input& in_frame(const Input& input, int /*frame*/) {
+  return input;
+}
+template <class Real>
+GRAPHLOOP_FUNCTION Real in_frame(const FrameValues<Real>& input, int frame) {
+  return input.values[frame];
+}
+
 /// In place of an accumulator, for a sweep that reduces nothing.
 struct NoResult {};
 

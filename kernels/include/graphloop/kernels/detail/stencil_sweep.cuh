@@ -16,10 +16,11 @@
 
 namespace graphloop::detail {
 
+/// Zero for anything but an Array.
 template <class T>
-inline constexpr bool is_array = false;
+inline constexpr int array_rank = 0;
 template <class T, int Rank>
-inline constexpr bool is_array<Array<T, Rank>> = true;
+inline constexpr int array_rank<Array<T, Rank>> = Rank;
 
 template <class T>
 inline constexpr bool is_neighbourhood = false;
@@ -46,7 +47,9 @@ template <class Stencil, class Parameter, class Argument>
 struct InputOf {
   using Real = typename Stencil::value_type;
   using Value = std::remove_cvref_t<Parameter>;
-  static constexpr bool is_side_field = is_array<Argument> && (std::is_arithmetic_v<Value> || is_neighbourhood<Value>);
+  static constexpr bool is_side_field = array_rank<Argument> > 1 &&
+                                        (std::is_arithmetic_v<Value> || is_neighbourhood<Value>);
+  static constexpr bool is_for_each_frame = array_rank<Argument> == 1 && std::same_as<Value, Real>;
   static constexpr bool is_step_number = std::same_as<Argument, StepNumber>;
   static constexpr bool writes =
       (std::is_reference_v<Parameter> && !std::is_const_v<std::remove_reference_t<Parameter>>) ||
@@ -59,8 +62,9 @@ struct InputOf {
   static_assert(!is_step_number || std::same_as<Value, Index>, "graphloop: take step_number as an Index");
 
   template <int Slot>
-  using Type = std::conditional_t<is_side_field, SideField<Real, Value, Slot>,
-                                  std::conditional_t<is_step_number, StepNumber, Value>>;
+  using Type = std::conditional_t<
+      is_side_field, SideField<Real, Value, Slot>,
+      std::conditional_t<is_step_number, StepNumber, std::conditional_t<is_for_each_frame, FrameValues<Real>, Value>>>;
 };
 
 /// For `assemble`, which lets one kernel serve arrays with frames and without.
@@ -69,6 +73,11 @@ struct LocateGrid {
   Index rows_in_frame;
 
   Result operator()(T* data, Index pitch) const { return {GridMemory<T>{data, pitch, rows_in_frame * pitch}}; }
+};
+
+template <class Real>
+struct LocateFrameValues {
+  FrameValues<Real> operator()(const Real* values) const { return {values}; }
 };
 
 /// Frames, z, y and x.
@@ -100,6 +109,7 @@ class StencilSweep<Update, std::function<Returned(First, Parameters...)>, std::i
   template <class Parameter, class Argument, std::size_t Place>
   using InputType = typename Input<Parameter, Argument>::template Type<side_fields_before<Place>>;
   static constexpr int rank = Stencil::rank;
+  static constexpr bool varies_by_step = (Input<Parameters, Arguments>::is_step_number || ...);
   static constexpr bool tuned = Stencil::shape == StencilShape::star && Stencil::radius == 1;
   static_assert(std::same_as<Returned, Real> || std::same_as<Returned, Measured<Real>>,
                 "graphloop: an update returns the grid's element type, or a Measured of it");
@@ -116,6 +126,7 @@ class StencilSweep<Update, std::function<Returned(First, Parameters...)>, std::i
             .tuned = tuned,
             .element_bytes = sizeof(Real),
             .side_fields = side_fields_before<sizeof...(Places)>,
+            .varies_by_step = varies_by_step,
             .count = count.constant(),
             .options = options};
   }
@@ -133,10 +144,11 @@ class StencilSweep<Update, std::function<Returned(First, Parameters...)>, std::i
     const auto inputs = std::make_tuple(input<InputType<Parameters, Arguments, Places>>(name, u, arguments)...);
 
     const std::optional<Index>& constant = count.constant();
-    const Scalar<const Index> total = constant ? Scalar<Index>(steps.context(), *constant, "steps") : *count.scalar();
+    const std::optional<Scalar<const Index>>& variable = count.scalar();
+    const Scalar<const Index> total =
+        variable ? *variable : Scalar<Index>(steps.context(), constant.value_or(0), "steps");
     // Counting between passes takes time on a small grid, and is needless if all passes are alike.
-    const bool passes_differ = !constant || *constant % plan.depth != 0 || StencilResult<Result> ||
-                               (Input<Parameters, Arguments>::is_step_number || ...);
+    const bool passes_differ = !constant || *constant % plan.depth != 0 || StencilResult<Result> || varies_by_step;
     return steps.repeat(name, count, {.batch = plan.depth}, [&](Sequence& body) {
       const Scalar<const Index> done =
           passes_differ ? body.iteration() : Scalar<const Index>(Scalar<Index>(steps.context(), 0, "0"));
@@ -160,7 +172,7 @@ class StencilSweep<Update, std::function<Returned(First, Parameters...)>, std::i
   template <class Type, int Rank, class Argument>
   static auto input([[maybe_unused]] std::string_view name, [[maybe_unused]] const DoubleBuffer<Real, Rank>& u,
                     const Argument& argument) {
-    if constexpr (is_array<Argument>) {
+    if constexpr (array_rank<Argument> > 0) {
       // It would stand still for the steps of a pass, and so depend on the depth.
       if (u.size() > 0 && static_cast<const void*>(argument.data()) == u.current().data()) {
         throw UsageError("step \"" + std::string(name) +
@@ -181,6 +193,12 @@ class StencilSweep<Update, std::function<Returned(First, Parameters...)>, std::i
             "\" has a side field whose shape is not the grid's. Give it the grid's shape, or one frame's.");
       }
       return assemble(LocateGrid<const Real, Type>{has_frames ? grid[1] * grid[2] : 0}, argument, pitch_of(argument));
+    } else if constexpr (std::same_as<Type, FrameValues<Real>>) {
+      if (const Index frames = grid_extents<rank>(u.shape())[0]; argument.size() != frames) {
+        throw UsageError("step \"" + std::string(name) + "\" has " + std::to_string(frames) +
+                         " frames, but an array of " + std::to_string(argument.size()) + " values for them.");
+      }
+      return assemble(LocateFrameValues<Real>{}, argument);
     } else {
       return argument;
     }

@@ -1,6 +1,8 @@
 // One warp's rows of a tile, in registers: their exchange with other warps, the boundaries, and the way back to memory.
 #pragma once
 
+#include <cstddef>
+
 #include <graphloop/kernels/detail/patch.cuh>
 
 namespace graphloop::detail {
@@ -43,7 +45,7 @@ struct TileBand {
     Real* const own = edge_row(step, index, 0) + lane;
 #pragma unroll
     for (int j = 0; j < columns; ++j) {
-      own[j * lanes] = u[1][j];
+      own[std::ptrdiff_t{j} * lanes] = u[1][j];
       own[width + j * lanes] = u[rows][j];
     }
     __syncthreads();

@@ -14,7 +14,7 @@ namespace graphloop::detail {
 template <PassKernel Size, class Base>
 struct TilePass : Base {
   using Real = typename Base::Real;
-  static constexpr PatchLayout layout = layout_of(Size, sizeof(Real), Base::side_fields);
+  static constexpr PatchLayout layout = layout_of(Size, sizeof(Real), Base::side_fields, Base::varies_by_step);
   static constexpr int block_threads = layout.threads;
   /// Allows 128 registers.
   static constexpr int min_blocks = 512 / block_threads;
@@ -43,12 +43,16 @@ struct TilePass : Base {
       stage.finish(sources);
       const Tile tile = plan.tile(number);
       band.move_to(tile);
+      const Corner corner{tile.frame, {plan.y, band.top_in(tile)}, {plan.x, band.left_in(tile)}};
       Sides sides;
       take_over(stage, band, sides);
       if (number + gridDim.x < plan.tiles) {
         __syncthreads();
         stage.begin(plan, plan.tile(number + gridDim.x), sources);
       }
+      const auto evaluate_step = [&, ... in_this_frame = in_frame(inputs, tile.frame)](int step, const auto& take) {
+        evaluate(corner, band, sides, steps.first + step, take, in_this_frame...);
+      };
       const auto update = [&](int i, int j, const Measured<Real>& result) { band.u[i + 1][j] = result.value; };
 #pragma unroll 1
       for (int step = 0; step < count; ++step) {
@@ -57,7 +61,7 @@ struct TilePass : Base {
         if constexpr (has_result<Sink>) {
           if (step == measured_step) break;
         }
-        evaluate(tile, band, sides, steps.first + step, update, inputs...);
+        evaluate_step(step, update);
       }
       // Working the tile out again is cheaper than holding it in registers.
       const Tile same = plan.tile(static_cast<unsigned>(opaque(static_cast<int>(number))));
@@ -66,7 +70,7 @@ struct TilePass : Base {
           if (same.y.owns(band.top_in(same) + i) && same.x.owns(band.left_in(same) + j)) sink.add(result.measure);
           update(i, j, result);
         };
-        if (measured_step >= 0) evaluate(tile, band, sides, steps.first + measured_step, measure, inputs...);
+        if (measured_step >= 0) evaluate_step(measured_step, measure);
       }
       band.store(same, to, count);
     }
@@ -81,6 +85,13 @@ struct TilePass : Base {
   /// The side fields' patches, by the number of the array, with a cell more on every side. What goes unused is not
   /// loaded.
   using Sides = Real[arrays][rows + 2][columns + 2];
+
+  /// Where a thread's patch starts. Its indices follow with no branch, which would cut a step's code into pieces.
+  struct Corner {
+    int frame;
+    AxisWalk down;
+    AxisWalk across;
+  };
 
   __device__ __forceinline__ void take_over(const Stage& stage, Band& band, Sides& sides) const {
 #pragma unroll
@@ -105,14 +116,15 @@ struct TilePass : Base {
 
   /// Calls `take(i, j, result)` for every cell, which may overwrite that cell.
   template <class Take, class... Inputs>
-  __device__ __forceinline__ void evaluate(const Tile& tile, const Band& band, const Sides& sides, Index step,
+  __device__ __forceinline__ void evaluate(Corner corner, const Band& band, const Sides& sides, Index step,
                                            const Take& take, const Inputs&... inputs) const {
-    const PassPlan& plan = this->plan;
     Real north[columns];
 #pragma unroll
     for (int j = 0; j < columns; ++j) north[j] = band.u[0][j];
 #pragma unroll
     for (int i = 0; i < rows; ++i) {
+      const int y = corner.down.next();
+      AxisWalk across = corner.across;
       Real middle[columns + 2];
 #pragma unroll
       for (int j = 0; j < columns; ++j) middle[j + 1] = band.u[i + 1][j];
@@ -126,7 +138,7 @@ struct TilePass : Base {
         const auto read_side = [&](const GridMemory<const Real>& /*memory*/, int slot, int /*dz*/, int dy, int dx) {
           return sides[1 + slot][i + 1 + dy][j + 1 + dx];
         };
-        const GridCell cell{tile.frame, 0, plan.y.locate(band.top_in(tile) + i), plan.x.locate(band.left_in(tile) + j)};
+        const GridCell cell{corner.frame, 0, y, across.next()};
         take(i, j, this->point.on_device(cell, step, read, read_side, inputs...));
         north[j] = middle[j + 1];
       }
