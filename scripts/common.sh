@@ -2,7 +2,7 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build=$root/build
+build=${GRAPHLOOP_BUILD_FOLDER:-$root/build}
 
 command_packages=(g++ cmake ninja-build libtrilinos-kokkos-dev libcli11-dev nlohmann-json3-dev libpng-dev libtiff-dev
                   zlib1g-dev libopenmpi-dev openmpi-bin)

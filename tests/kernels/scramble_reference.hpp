@@ -66,7 +66,7 @@ struct ScrambleReference {
           const int row = fold(y + dy, extents[2], options.boundary.y(), constant);
           const int plane = fold(z + dz, extents[1], options.boundary.z(), constant);
           const auto place =
-              static_cast<std::size_t>(((frame * extents[1] + plane) * extents[2] + row) * extents[3] + column);
+              static_cast<std::size_t>(((Index{frame} * extents[1] + plane) * extents[2] + row) * extents[3] + column);
           sum += scramble_weight(dz, dy, dx) *
                  ((constant < 0 ? u[place] : constant) + (with_inputs ? coefficient[place] : 0));
         }

@@ -12,15 +12,9 @@ namespace graphloop::testing {
 
 class RanksTest : public BackendTest {
  protected:
-  const Context& context() {
-    if (!context_) context_ = world_.make_context({.backend = GetParam()});
-    return *context_;
-  }
+  Context make_context() const override { return world_.make_context({.backend = GetParam()}); }
 
   mpi::Communicator world_{MPI_COMM_WORLD};
-
- private:
-  std::optional<Context> context_;
 };
 
 /// Layers `first` to `first + count` of a whole field, wrapping round.

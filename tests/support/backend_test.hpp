@@ -20,8 +20,10 @@ class BackendTest : public ::testing::TestWithParam<Backend> {
     if (!is_available(GetParam())) GTEST_SKIP() << "the " << to_string(GetParam()) << " back end is unavailable";
   }
 
+  virtual Context make_context() const { return Context(GetParam()); }
+
   const Context& context() {
-    if (!context_) context_.emplace(GetParam());
+    if (!context_) context_ = make_context();
     return *context_;
   }
 

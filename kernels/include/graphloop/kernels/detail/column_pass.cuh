@@ -26,8 +26,15 @@ struct ColumnPass : Base {
   template <class Sink, class... Inputs>
   __device__ __forceinline__ void on_device(GridMemory<const Real> from, GridMemory<Real> to, Index done, Index total,
                                             Sink&& sink, const Inputs&... inputs) const {
+    [[maybe_unused]] const int frame = this->plan.tile(blockIdx.x).frame;
+    move_down(from, to, PassSteps(this->plan, done, total), sink, in_frame(inputs, frame)...);
+  }
+
+ private:
+  template <class Sink, class... Inputs>
+  __device__ __forceinline__ void move_down(const GridMemory<const Real>& from, const GridMemory<Real>& to,
+                                            const PassSteps& steps, Sink& sink, const Inputs&... inputs) const {
     const PassPlan& plan = this->plan;
-    const PassSteps steps(plan, done, total);
     mark_unless_measured(sink, steps);
     const Column column(plan, from, to);
     const TileSpan& planes = column.tile.z;
@@ -35,11 +42,6 @@ struct ColumnPass : Base {
     // A shorter pass leaves out the first levels, so the last level is always the last step.
     const int first_level = levels - count;
     const int first = plan.z.periodic() ? planes.begin - count : max(planes.begin - count, 0);
-
-    const auto advance_in_frame = [&, ... in_this_frame =
-                                          in_frame(inputs, column.tile.frame)](const auto&... planes_around) {
-      return advance(column, planes_around..., sink, in_this_frame...);
-    };
 
     AxisWalk walk(plan.z, first);
     Patch upcoming = column.load(from, walk.next());
@@ -63,7 +65,7 @@ struct ColumnPass : Base {
         if (plane == column.first_plane) back[level] = middle.ghost(column.z_ghost);
         if (plane == column.last_plane) front = middle.ghost(column.z_ghost);
         const bool measures = level == levels - 1 && steps.ends_sweep && planes.owns(plane);
-        front = advance_in_frame(plane, steps.first + step, back[level], middle, front, measures);
+        front = advance(column, plane, steps.first + step, back[level], middle, front, measures, sink, inputs...);
         back[level] = middle.patch;
       }
       if (planes.owns(z - count)) column.store(to, z - count, front);
@@ -71,7 +73,6 @@ struct ColumnPass : Base {
     }
   }
 
- private:
   static constexpr int levels = max_column_depth;
   static constexpr int lanes = layout.lanes;
   static constexpr int rows = layout.rows;

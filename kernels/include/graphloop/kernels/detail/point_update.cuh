@@ -43,7 +43,7 @@ struct FrameValues {
 /// An input as it is for all the cells of one frame.
 template <class Input>
 GRAPHLOOP_FUNCTION const Input& in_frame(const Input& input, int /*frame*/) {
-  return input;
+  return input;  // NOLINT(bugprone-return-const-ref-from-parameter): inputs outlive the pass.
 }
 template <class Real>
 GRAPHLOOP_FUNCTION Real in_frame(const FrameValues<Real>& input, int frame) {

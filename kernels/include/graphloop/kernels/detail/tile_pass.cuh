@@ -37,7 +37,7 @@ struct TilePass : Base {
     const PassSteps steps(plan, done, total);
     mark_unless_measured(sink, steps);
     const int count = uniform(steps.count);
-    [[maybe_unused]] const int measured_step = uniform(steps.ends_sweep ? count - 1 : -1);
+    const int measured_step = uniform(steps.ends_sweep ? count - 1 : -1);
 #pragma unroll 1
     for (unsigned number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
       stage.finish(sources);
@@ -50,29 +50,8 @@ struct TilePass : Base {
         __syncthreads();
         stage.begin(plan, plan.tile(number + gridDim.x), sources);
       }
-      const auto evaluate_step = [&, ... in_this_frame = in_frame(inputs, tile.frame)](int step, const auto& take) {
-        evaluate(corner, band, sides, steps.first + step, take, in_this_frame...);
-      };
-      const auto update = [&](int i, int j, const Measured<Real>& result) { band.u[i + 1][j] = result.value; };
-#pragma unroll 1
-      for (int step = 0; step < count; ++step) {
-        if constexpr (Size == PassKernel::large_tile) stage.request(sources);
-        band.surround(step);
-        if constexpr (has_result<Sink>) {
-          if (step == measured_step) break;
-        }
-        evaluate_step(step, update);
-      }
-      // Working the tile out again is cheaper than holding it in registers.
-      const Tile same = plan.tile(static_cast<unsigned>(opaque(static_cast<int>(number))));
-      if constexpr (has_result<Sink>) {
-        const auto measure = [&](int i, int j, const Measured<Real>& result) {
-          if (same.y.owns(band.top_in(same) + i) && same.x.owns(band.left_in(same) + j)) sink.add(result.measure);
-          update(i, j, result);
-        };
-        if (measured_step >= 0) evaluate_step(measured_step, measure);
-      }
-      band.store(same, to, count);
+      advance(number, steps.first, count, measured_step, stage, sources, band, sides, corner, to, sink,
+              in_frame(inputs, tile.frame)...);
     }
   }
 
@@ -112,6 +91,36 @@ struct TilePass : Base {
         sides[array][i + 1][columns + 1] = stage.strip(array, i, 1)[0];
       }
     }
+  }
+
+  /// Takes the steps on tile `number` and stores it, while `stage` brings in the next.
+  template <class Sink, class... Inputs>
+  __device__ __forceinline__ void advance(unsigned number, Index first, int count, [[maybe_unused]] int measured_step,
+                                          [[maybe_unused]] Stage& stage,
+                                          [[maybe_unused]] const typename Stage::Sources& sources, Band& band,
+                                          const Sides& sides, const Corner& corner, const GridMemory<Real>& to,
+                                          [[maybe_unused]] Sink& sink, const Inputs&... inputs) const {
+    const PassPlan& plan = this->plan;
+    const auto update = [&](int i, int j, const Measured<Real>& result) { band.u[i + 1][j] = result.value; };
+#pragma unroll 1
+    for (int step = 0; step < count; ++step) {
+      if constexpr (Size == PassKernel::large_tile) stage.request(sources);
+      band.surround(step);
+      if constexpr (has_result<Sink>) {
+        if (step == measured_step) break;
+      }
+      evaluate(corner, band, sides, first + step, update, inputs...);
+    }
+    // Working the tile out again is cheaper than holding it in registers.
+    const Tile same = plan.tile(static_cast<unsigned>(opaque(static_cast<int>(number))));
+    if constexpr (has_result<Sink>) {
+      const auto measure = [&](int i, int j, const Measured<Real>& result) {
+        if (same.y.owns(band.top_in(same) + i) && same.x.owns(band.left_in(same) + j)) sink.add(result.measure);
+        update(i, j, result);
+      };
+      if (measured_step >= 0) evaluate(corner, band, sides, first + measured_step, measure, inputs...);
+    }
+    band.store(same, to, count);
   }
 
   /// Calls `take(i, j, result)` for every cell, which may overwrite that cell.
