@@ -42,7 +42,7 @@ inline void check_size(const std::string& path, const std::vector<Index>& size, 
   }
 }
 
-/// At these depths a large slab's steps take tens of times as long as an exchange.
+/// Several whole passes, over which the latency of an exchange is small.
 constexpr int default_halo(int rank) { return rank == 2 ? 48 : 8; }
 
 template <int Rank>
