@@ -24,7 +24,7 @@ constexpr std::array host_volume_tile{20, 20, 132};
 constexpr Index cells_for_each_stack = 1 << 21;
 constexpr Index most_stacks = 8;
 
-// Past this, no size of grid gained.
+// The deepest that was measured. Only grids of one wave of tiles still gained at it.
 constexpr int deepest_tile_pass = 20;
 
 Index divide_up(Index value, Index divisor) { return value / divisor + (value % divisor != 0); }
