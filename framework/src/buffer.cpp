@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
-#include <graphloop/detail/buffer.hpp>
+#include <graphloop/array.hpp>
 #include <graphloop/error.hpp>
 
 #include "allocation.hpp"
@@ -48,7 +49,21 @@ Buffer::Buffer(Context context, const Layout& layout, Origin origin, const void*
   address_ = allocation_->data();
 }
 
+Buffer::Buffer(const BufferPointer& source, const Layout& layout)
+    : context_(source->context_), layout_(layout), origin_(Origin::reshaped), storage_(storage_of(source)) {
+  if (!source->layout_.contiguous()) {
+    throw UsageError(source->describe() + " is pitched, so it cannot be reshaped. Copy it to a contiguous Array.");
+  }
+  if (layout.size() != source->layout_.size()) {
+    throw UsageError(source->describe() + " has " + std::to_string(source->layout_.size()) +
+                     " elements, so it cannot take a shape of " + std::to_string(layout.size()) +
+                     ". The sizes must be equal.");
+  }
+}
+
 Buffer::~Buffer() = default;
+
+const BufferPointer& storage_of(const BufferPointer& buffer) { return buffer->storage_ ? buffer->storage_ : buffer; }
 
 void Buffer::point_at(const void* address) {
   if (origin_ == Origin::owned) {
@@ -64,8 +79,8 @@ void* Buffer::user_address() const {
   if (origin_ == Origin::program) {
     throw UsageError(describe() + " exists only for the steps of its program. Pass it to a step, or read the Report.");
   }
-  CallbackScope::check_access(*this);
-  return address_;
+  CallbackScope::check_access(storage());
+  return address();
 }
 
 void Buffer::check_count(std::size_t count) const {
@@ -105,9 +120,20 @@ void Buffer::fill(const void* element) const {
   }
 }
 
+void upload_bools(const Buffer& buffer, const std::vector<bool>& values) {
+  const std::vector<std::uint8_t> bytes(values.begin(), values.end());
+  buffer.upload(bytes.data(), bytes.size());
+}
+
+std::vector<bool> download_bools(const Buffer& buffer) {
+  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(buffer.layout().size()));
+  buffer.download(bytes.data(), bytes.size());
+  return {bytes.begin(), bytes.end()};
+}
+
 std::string Buffer::describe() const {
   const char* kind = layout_.rank == 0 ? "Scalar" : "array";
-  std::string text = name_.empty() ? std::string("an unnamed ") + kind : std::string(kind) + " \"" + name_ + '"';
+  std::string text = name().empty() ? std::string("an unnamed ") + kind : std::string(kind) + " \"" + name() + '"';
   for (std::size_t dimension = 0; dimension < static_cast<std::size_t>(layout_.rank); ++dimension) {
     text += (dimension == 0 ? " (" : " x ") + std::to_string(layout_.extents[dimension]);
   }

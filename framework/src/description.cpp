@@ -45,7 +45,8 @@ BufferId Description::add_buffer(const BufferPointer& buffer) {
   return buffers_.size() - 1;
 }
 
-BufferId Description::id_of(const BufferPointer& buffer, const std::string& user) {
+BufferId Description::id_of(const BufferPointer& handle, const std::string& user) {
+  const BufferPointer& buffer = storage_of(handle);
   if (const auto found = ids_.find(buffer.get()); found != ids_.end()) return found->second;
   if (buffer->origin() == Buffer::Origin::program) {
     refuse(user, "uses " + buffer->describe() + ", which belongs to another program. Copy it into a Scalar there.");

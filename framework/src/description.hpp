@@ -50,7 +50,7 @@ class Description {
   /// `name`, with a number after it if it is taken.
   std::string unique_name(std::string name);
   /// `user` is the step to blame if the buffer belongs elsewhere.
-  BufferId id_of(const BufferPointer& buffer, const std::string& user);
+  BufferId id_of(const BufferPointer& handle, const std::string& user);
   /// A word of control state with two homes, which the program will place.
   BufferId add_variable(std::string name, ValueType type);
   LoopId add_loop(const std::string& name, bool outermost);

@@ -213,8 +213,9 @@ void Program::rebind(std::initializer_list<Rebinding> rebindings) {
   std::map<Buffer*, const void*> undo;
   try {
     for (const Rebinding& rebinding : rebindings) {
-      Buffer& buffer = *rebinding.buffer_;
-      if (std::ranges::find(buffers, rebinding.buffer_) == buffers.end()) {
+      const BufferPointer& storage = storage_of(rebinding.buffer_);
+      Buffer& buffer = *storage;
+      if (std::ranges::find(buffers, storage) == buffers.end()) {
         throw UsageError("this program does not use " + buffer.describe() +
                          ". Rebind the handle that its steps were given.");
       }

@@ -97,7 +97,7 @@ void Sequence::add_copy(const BufferPointer& from, const BufferPointer& to) {
   if (from->layout().extents != to->layout().extents) {
     refuse(name, "copies " + from->describe() + " to " + to->describe() + ". The shapes must be equal.");
   }
-  if (from != to) add(make_copy_step(name, context(), from, to));
+  if (storage_of(from) != storage_of(to)) add(make_copy_step(name, context(), from, to));
 }
 
 void Sequence::add_fill(const BufferPointer& target, const void* element) {

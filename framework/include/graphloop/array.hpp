@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -38,6 +39,13 @@ auto* raw_pointer(Pointer pointer) {
   }
 }
 
+/// A std::vector<bool> for an array of bool. It packs its bits, so no span can see it.
+template <class Values, class T>
+concept PackedBools = std::same_as<const T, const bool> && std::same_as<Values, std::vector<bool>>;
+
+void upload_bools(const Buffer& buffer, const std::vector<bool>& values);
+std::vector<bool> download_bools(const Buffer& buffer);
+
 }  // namespace detail
 
 /// A handle: copies name the same memory, which lives as long as any handle or program that uses it. `Array<const T>`
@@ -57,6 +65,10 @@ class Array {
   /// Allocates, and copies `values` from the host in row-major order.
   Array(const Context& context, const Shape<Rank>& shape, std::span<const value_type> values) : Array(context, shape) {
     buffer_->upload(values.data(), values.size());
+  }
+  template <detail::PackedBools<T> Bools>
+  Array(const Context& context, const Shape<Rank>& shape, const Bools& values) : Array(context, shape) {
+    detail::upload_bools(*buffer_, values);
   }
 
   /// A writable array converts to a read-only one.
@@ -104,7 +116,13 @@ class Array {
   {
     buffer_->upload(values.data(), values.size());
   }
+  template <detail::PackedBools<T> Bools>
+    requires(!std::is_const_v<T>)
+  void assign(const Bools& values) const {
+    detail::upload_bools(*buffer_, values);
+  }
 
+  /// Sets every element now. Sequence::fill is the step that does so in a program.
   void fill(value_type value) const
     requires(!std::is_const_v<T>)
   {
@@ -114,13 +132,30 @@ class Array {
   /// Waits for earlier work on the stream, and copies exactly size() values to the host.
   void copy_to(std::span<value_type> values) const { buffer_->download(values.data(), values.size()); }
 
-  std::vector<value_type> to_host() const
-    requires(!std::is_same_v<value_type, bool>)
-  {
-    std::vector<value_type> values(static_cast<std::size_t>(size()));
-    copy_to(values);
-    return values;
+  /// The same, into a new vector.
+  std::vector<value_type> to_host() const {
+    if constexpr (std::same_as<value_type, bool>) {
+      return detail::download_bools(*buffer_);
+    } else {
+      std::vector<value_type> values(static_cast<std::size_t>(size()));
+      copy_to(values);
+      return values;
+    }
   }
+
+  /// The same elements in another shape, with no copy. The result is this array in every other way: it has its name,
+  /// and swapping or rebinding either does so to both. Throws UsageError if the size differs or this array is pitched.
+  template <int NewRank>
+  Array<T, NewRank> reshape(const Shape<NewRank>& shape) const {
+    const detail::Layout reshaped(detail::element_type_of<T>, shape.extents());
+    return detail::Access::make<Array<T, NewRank>>(std::make_shared<detail::Buffer>(buffer_, reshaped));
+  }
+  template <int NewRank>
+  Array<T, NewRank> reshape(const Index (&extents)[NewRank]) const {
+    return reshape(Shape<NewRank>(std::to_array(extents)));
+  }
+  /// reshape() to one dimension.
+  Array<T> flatten() const { return reshape(Shape<1>(size())); }
 
   Shape<Rank> shape() const {
     std::array<Index, Rank> extents{};

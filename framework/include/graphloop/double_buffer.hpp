@@ -23,7 +23,15 @@ class DoubleBuffer {
   using value_type = T;
   static constexpr int rank = Rank;
 
+  /// Allocates both halves. Their contents are unspecified until they are written.
   DoubleBuffer(const Context& context, const Shape<Rank>& shape) : current_(context, shape), next_(context, shape) {}
+
+  /// Allocates, and copies `values` from the host into both halves.
+  DoubleBuffer(const Context& context, const Shape<Rank>& shape, std::span<const T> values)
+      : current_(context, shape, values), next_(context, shape, values) {}
+  template <detail::PackedBools<T> Bools>
+  DoubleBuffer(const Context& context, const Shape<Rank>& shape, const Bools& values)
+      : current_(context, shape, values), next_(context, shape, values) {}
 
   /// Pairs two separate arrays of the same shape and pitch.
   DoubleBuffer(Array<T, Rank> current, Array<T, Rank> next) : current_(std::move(current)), next_(std::move(next)) {
@@ -44,6 +52,11 @@ class DoubleBuffer {
     current_.assign(values);
     next_.assign(values);
   }
+  template <detail::PackedBools<T> Bools>
+  void assign(const Bools& values) const {
+    current_.assign(values);
+    next_.assign(values);
+  }
   void fill(const T& value) const {
     current_.fill(value);
     next_.fill(value);
@@ -51,12 +64,14 @@ class DoubleBuffer {
 
   /// The contents of current().
   std::vector<T> to_host() const { return current_.to_host(); }
+  void copy_to(std::span<T> values) const { current_.copy_to(values); }
 
   Shape<Rank> shape() const { return current_.shape(); }
   Index extent(int dimension) const { return current_.extent(dimension); }
   Index size() const { return current_.size(); }
   const Context& context() const { return current_.context(); }
 
+  /// Names current(). next() gets the same name and a prime.
   void set_name(const std::string& name) const {
     current_.set_name(name);
     next_.set_name(name + "'");

@@ -99,10 +99,16 @@ class Sequence {
     add_copy(detail::Access::buffer(from), detail::Access::buffer(to));
   }
 
+  /// Sets every element to `value`, which is frozen now; in both halves of a DoubleBuffer.
   template <class T, int Rank>
     requires(!std::is_const_v<T>)
   void fill(const Array<T, Rank>& array, const std::type_identity_t<T>& value) {
     add_fill(detail::Access::buffer(array), &value);
+  }
+  template <class T, int Rank>
+  void fill(const DoubleBuffer<T, Rank>& buffer, const std::type_identity_t<T>& value) {
+    fill(buffer.current(), value);
+    fill(buffer.next(), value);
   }
   template <class T>
     requires(!std::is_const_v<T>)

@@ -66,7 +66,7 @@ class BufferBinder {
   }
 
  private:
-  const Layout& layout_;  // The inventory keeps the buffer alive.
+  Layout layout_;  // The argument's own, which differs from its storage's if it is reshaped.
   std::size_t index_;
 };
 

@@ -46,16 +46,25 @@ struct Layout {
 };
 
 class Allocation;
+class Buffer;
+
+using BufferPointer = std::shared_ptr<Buffer>;
+
+/// The buffer that has the memory: the argument, unless it is a reshaped one. Programs know only these.
+const BufferPointer& storage_of(const BufferPointer& buffer);
 
 class Buffer {
  public:
   enum class Origin {
     owned,
     wrapped,
-    program,  ///< A loop's counter or the like: its program places it, and only that program's steps can reach it.
+    program,   ///< A loop's counter or the like: its program places it, and only that program's steps can reach it.
+    reshaped,  ///< Another buffer's memory and name, in a layout of its own.
   };
 
   Buffer(Context context, const Layout& layout, Origin origin, const void* wrapped = nullptr);
+  /// Reshapes `source`. Throws UsageError unless it is contiguous, and of the layout's size.
+  Buffer(const BufferPointer& source, const Layout& layout);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -63,7 +72,7 @@ class Buffer {
   const Context& context() const { return context_; }
   const Layout& layout() const { return layout_; }
   Origin origin() const { return origin_; }
-  std::byte* address() const { return address_; }
+  std::byte* address() const { return storage().address_; }
   const Allocation* allocation() const { return allocation_.get(); }
 
   /// The address for use outside a step. Throws where the buffer's contents may be somewhere else.
@@ -80,21 +89,24 @@ class Buffer {
   /// Throws UsageError unless the buffer has `count` elements.
   void check_count(std::size_t count) const;
 
-  void set_name(std::string name) { name_ = std::move(name); }
-  const std::string& name() const { return name_; }
+  void set_name(std::string name) { (storage_ ? storage_->name_ : name_) = std::move(name); }
+  const std::string& name() const { return storage().name_; }
   /// For messages: `array "u" (3 x 4)`.
   std::string describe() const;
 
  private:
+  friend const BufferPointer& storage_of(const BufferPointer& buffer);
+
+  const Buffer& storage() const { return storage_ ? *storage_ : *this; }
+
   Context context_;
   Layout layout_;
   Origin origin_;
   std::unique_ptr<Allocation> allocation_;
   std::byte* address_ = nullptr;
   std::string name_;
+  BufferPointer storage_;  // Set if this one is reshaped.
 };
-
-using BufferPointer = std::shared_ptr<Buffer>;
 
 /// Lets the library reach the insides of its public handles.
 struct Access {
