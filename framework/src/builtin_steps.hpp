@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include <graphloop/detail/part.hpp>
 #include <graphloop/detail/step.hpp>
 
 namespace graphloop::detail {
@@ -11,8 +12,7 @@ namespace graphloop::detail {
 /// Older PTX has no instruction to wait for the previous kernel, so such a kernel must not be started early.
 inline constexpr int ptx_with_dependent_launch = 90;
 
-std::unique_ptr<Step> make_copy_step(std::string name, const Context& context, const BufferPointer& from,
-                                     const BufferPointer& to);
+std::unique_ptr<Step> make_copy_step(std::string name, const Context& context, const Part& from, const Part& to);
 std::unique_ptr<Step> make_exchange_step(std::string name, const Context& context, const BufferPointer& first,
                                          const BufferPointer& second);
 std::unique_ptr<Step> make_fill_step(std::string name, const Context& context, const BufferPointer& target,

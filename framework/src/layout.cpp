@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <string>
 
+#include <graphloop/detail/part.hpp>
 #include <graphloop/double_buffer.hpp>
 #include <graphloop/error.hpp>
 
@@ -37,6 +38,13 @@ Layout::Layout(ElementType type, std::span<const Index> shape, std::size_t pitch
     }
   }
   checked_product(checked_product(rows, pitch), static_cast<Index>(element.bytes));
+}
+
+Layout Part::layout() const {
+  const Layout& whole = buffer->layout();
+  if (!row) return whole;
+  return {whole.element, std::span(whole.extents).subspan(1, static_cast<std::size_t>(whole.rank - 1)),
+          whole.pitch_bytes()};
 }
 
 PitchBytes pitch_from_strides(std::span<const Index> extents, std::span<const Index> strides,

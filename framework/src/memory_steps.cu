@@ -12,9 +12,12 @@
 namespace graphloop::detail {
 
 struct Untyped {
-  BufferPointer buffer;
+  Part part;
   UseKind kind;
 };
+
+/// The same for a step that may take a row. Whole arrays have a kernel of their own, which reads no index.
+struct UntypedRow : Untyped {};
 
 struct Bytes {
   std::byte* first;
@@ -24,11 +27,37 @@ struct Bytes {
 template <>
 class Binder<StepKind::portable, Bytes, Untyped> : BufferBinder {
  public:
-  Binder(const Untyped& argument, Inventory& inventory) : BufferBinder({argument.buffer, argument.kind}, inventory) {}
+  Binder(const Untyped& argument, Inventory& inventory)
+      : BufferBinder({argument.part.buffer, argument.kind}, inventory) {}
 
   Bytes bind(const Invocation& invocation) const {
     return {address<std::byte>(invocation), static_cast<Index>(layout().pitch_bytes())};
   }
+};
+
+GRAPHLOOP_FUNCTION inline Bytes shifted(const Bytes& bytes, Index offset) {
+  return {bytes.first + offset, bytes.pitch};
+}
+
+/// A whole array is bound as the only row of a larger one.
+template <>
+class Binder<StepKind::portable, Bytes, UntypedRow> {
+ public:
+  Binder(const UntypedRow& argument, Inventory& inventory)
+      : whole_(argument, inventory),
+        index_(argument.part.row.value_or(0), inventory),
+        rows_(argument.part.row ? argument.part.buffer->layout().extents[0] : 1),
+        stride_(argument.part.layout().rows * static_cast<Index>(argument.part.buffer->layout().pitch_bytes())) {}
+
+  BoundRow<Bytes> bind(const Invocation& invocation) const {
+    return {whole_.bind(invocation), stride_, rows_, index_.bind(invocation)};
+  }
+
+ private:
+  Binder<StepKind::portable, Bytes, Untyped> whole_;
+  PositionBinder index_;
+  Index rows_;
+  Index stride_;
 };
 
 namespace {
@@ -95,7 +124,7 @@ struct Copy {
     to = from;
   }
   static void on_host(const std::byte* from, std::byte* to, Index /*offset*/, Index count) {
-    std::copy_n(from, count, to);
+    std::memmove(to, from, static_cast<std::size_t>(count));
   }
 };
 
@@ -134,27 +163,30 @@ struct Fill {
   }
 };
 
-template <class Operation>
+template <class Argument = Untyped, class Operation>
 std::unique_ptr<Step> make_step(std::string name, const Context& context, const Operation& operation,
                                 const Untyped& first, const Untyped& second) {
-  const Layout& layout = first.buffer->layout();
-  const bool one_row = layout.contiguous() && second.buffer->layout().contiguous();
+  const Layout layout = first.part.layout();
+  const bool one_row = layout.contiguous() && second.part.layout().contiguous();
   const auto row_bytes = static_cast<Index>(one_row ? layout.span_bytes() : layout.row_bytes());
   const MemoryKernel<Operation> kernel{operation, one_row ? 1 : layout.rows, row_bytes};
-  return std::make_unique<TypedPortableStep<MemoryKernel<Operation>, Untyped, Untyped>>(std::move(name), context,
-                                                                                        kernel, first, second);
+  return std::make_unique<TypedPortableStep<MemoryKernel<Operation>, Argument, Argument>>(
+      std::move(name), context, kernel, Argument{first}, Argument{second});
 }
 
 }  // namespace
 
-std::unique_ptr<Step> make_copy_step(std::string name, const Context& context, const BufferPointer& from,
-                                     const BufferPointer& to) {
-  return make_step(std::move(name), context, Copy{}, {from, UseKind::read}, {to, UseKind::write});
+std::unique_ptr<Step> make_copy_step(std::string name, const Context& context, const Part& from, const Part& to) {
+  if (!from.row && !to.row)
+    return make_step(std::move(name), context, Copy{}, {from, UseKind::read}, {to, UseKind::write});
+  // Two rows of one shape in one array are the same or lie apart, so they cannot race.
+  const UseKind source = storage_of(from.buffer) == storage_of(to.buffer) ? UseKind::write : UseKind::read;
+  return make_step<UntypedRow>(std::move(name), context, Copy{}, {from, source}, {to, UseKind::write});
 }
 
 std::unique_ptr<Step> make_exchange_step(std::string name, const Context& context, const BufferPointer& first,
                                          const BufferPointer& second) {
-  return make_step(std::move(name), context, Exchange{}, {first, UseKind::write}, {second, UseKind::write});
+  return make_step(std::move(name), context, Exchange{}, {{first, {}}, UseKind::write}, {{second, {}}, UseKind::write});
 }
 
 std::unique_ptr<Step> make_fill_step(std::string name, const Context& context, const BufferPointer& target,
@@ -167,7 +199,7 @@ std::unique_ptr<Step> make_fill_step(std::string name, const Context& context, c
   const std::size_t period = whole_words <= Fill::max_bytes ? whole_words : bytes;
   Fill fill{{}, static_cast<Index>(period)};
   for (std::size_t offset = 0; offset < period; offset += bytes) std::memcpy(fill.pattern + offset, element, bytes);
-  return make_step(std::move(name), context, fill, {target, UseKind::write}, {target, UseKind::write});
+  return make_step(std::move(name), context, fill, {{target, {}}, UseKind::write}, {{target, {}}, UseKind::write});
 }
 
 }  // namespace graphloop::detail

@@ -92,12 +92,14 @@ void Sequence::add(std::unique_ptr<Step> step) {
   if (const auto id = scope_.description.add_step(std::move(step))) scope_.block.push_back({tree::Run{*id}});
 }
 
-void Sequence::add_copy(const BufferPointer& from, const BufferPointer& to) {
+void Sequence::add_copy(const Part& from, const Part& to) {
   const std::string name = step_name("copy");
-  if (from->layout().extents != to->layout().extents) {
-    refuse(name, "copies " + from->describe() + " to " + to->describe() + ". The shapes must be equal.");
+  if (from.layout().extents != to.layout().extents) {
+    const auto describe = [](const Part& part) { return (part.row ? "a row of " : "") + part.buffer->describe(); };
+    refuse(name, "copies " + describe(from) + " to " + describe(to) + ". The shapes must be equal.");
   }
-  if (storage_of(from) != storage_of(to)) add(make_copy_step(name, context(), from, to));
+  if (from.row || to.row || storage_of(from.buffer) != storage_of(to.buffer))
+    add(make_copy_step(name, context(), from, to));
 }
 
 void Sequence::add_fill(const BufferPointer& target, const void* element) {

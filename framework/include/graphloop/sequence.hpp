@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <graphloop/detail/part.hpp>
 #include <graphloop/detail/user_steps.hpp>
 #include <graphloop/history.hpp>
 #include <graphloop/loop.hpp>
@@ -88,15 +89,15 @@ class Sequence {
     requires detail::CompiledByNvcc<Implementation>
   void kernel(std::string_view name, Implementation implementation, const Arguments&... arguments);
 
-  template <class Source, class T, int Rank>
-    requires std::same_as<std::remove_const_t<Source>, T>
-  void copy(const Array<Source, Rank>& from, const Array<T, Rank>& to) {
-    add_copy(detail::Access::buffer(from), detail::Access::buffer(to));
-  }
-  template <class Source, class T>
-    requires std::same_as<std::remove_const_t<Source>, T>
-  void copy(const Scalar<Source>& from, const Scalar<T>& to) {
-    add_copy(detail::Access::buffer(from), detail::Access::buffer(to));
+  /// Copies between two Scalars, or between Arrays or rows of one shape: `copy(u, row(frames, body.iteration()))`.
+  template <detail::Copyable From, detail::Copyable To>
+  void copy(const From& from, const To& to) {
+    using Source = detail::CopyTraits<From>;
+    using Target = detail::CopyTraits<To>;
+    static_assert(std::same_as<std::remove_const_t<typename Source::Element>, typename Target::Element>,
+                  "graphloop: copy needs a target that can be written, with the source's type of element");
+    static_assert(Source::rank == Target::rank, "graphloop: copy needs two of one rank; reshape() an Array to fit");
+    add_copy(Source::part(from), Target::part(to));
   }
 
   /// Sets every element to `value`, which is frozen now; in both halves of a DoubleBuffer.
@@ -214,7 +215,7 @@ class Sequence {
 
   std::string step_name(std::string_view name) const;
   void add(std::unique_ptr<detail::Step> step);
-  void add_copy(const detail::BufferPointer& from, const detail::BufferPointer& to);
+  void add_copy(const detail::Part& from, const detail::Part& to);
   void add_fill(const detail::BufferPointer& target, const void* element);
   void add_swap(const detail::BufferPointer& first, const detail::BufferPointer& second);
   void add_record(const History& history, const detail::Value& value);

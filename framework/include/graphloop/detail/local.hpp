@@ -96,6 +96,12 @@ struct BoundPosition {
   }
 };
 
+/// A view of the same shape, `offset` elements further on.
+template <class RowView>
+GRAPHLOOP_FUNCTION RowView shifted(const RowView& view, Index offset) {
+  return {view.data_handle() + offset, view.mapping()};
+}
+
 template <class RowView>
 struct BoundRow {
   RowView first;
@@ -110,9 +116,7 @@ class Local<BoundRow<RowView>> {
   GRAPHLOOP_FUNCTION Local(const BoundRow<RowView>& bound, const Word* slots)
       : bound_(bound), index_(bound.index.read(slots)) {}
   GRAPHLOOP_FUNCTION bool in_range() const { return index_ >= 0 && index_ < bound_.rows; }
-  GRAPHLOOP_FUNCTION RowView get() const {
-    return {bound_.first.data_handle() + index_ * bound_.stride, bound_.first.mapping()};
-  }
+  GRAPHLOOP_FUNCTION RowView get() const { return shifted(bound_.first, index_ * bound_.stride); }
 
  private:
   const BoundRow<RowView>& bound_;
