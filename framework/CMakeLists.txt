@@ -1,7 +1,7 @@
 set(core_sources
-  src/allocation.cpp src/buffer.cpp src/callback_scope.cpp src/condition.cpp src/context.cpp src/cuda_support.cpp
-  src/description.cpp src/history.cpp src/layout.cpp src/program.cpp src/report.cpp src/sequence.cpp src/step.cpp
-  src/validation.cpp)
+  src/allocation.cpp src/body_watch.cpp src/buffer.cpp src/callback_scope.cpp src/condition.cpp src/context.cpp
+  src/cuda_support.cpp src/description.cpp src/history.cpp src/layout.cpp src/program.cpp src/report.cpp
+  src/sequence.cpp src/step.cpp src/validation.cpp)
 set(plan_sources
   src/plan/control_queue.cpp src/plan/effects.cpp src/plan/emitter.cpp src/plan/permutation.cpp src/plan/planner.cpp
   src/plan/print.cpp src/plan/schedule.cpp src/plan/shortcut.cpp)

@@ -7,6 +7,7 @@
 #include <graphloop/error.hpp>
 
 #include "allocation.hpp"
+#include "body_watch.hpp"
 #include "callback_scope.hpp"
 #include "cuda_support.hpp"
 
@@ -42,6 +43,7 @@ std::string obstacle_to(const Context& context, const Layout& layout, const void
 
 Buffer::Buffer(Context context, const Layout& layout, Origin origin, const void* wrapped)
     : context_(std::move(context)), layout_(layout), origin_(origin) {
+  BodyWatch::note_made(*this);
   if (origin == Origin::wrapped) point_at(wrapped);
   if (origin != Origin::owned) return;
   allocation_ = std::make_unique<Allocation>(context_, Allocation::Space::device, layout.span_bytes(),
@@ -90,6 +92,7 @@ void Buffer::check_count(std::size_t count) const {
 }
 
 void Buffer::upload(const void* source, std::size_t count) const {
+  BodyWatch::note_access(storage(), layout_.rank == 0 ? "set()" : "assign()");
   check_count(count);
   copy_rows(context_, {static_cast<std::byte*>(user_address()), layout_.pitch_bytes()},
             {static_cast<const std::byte*>(source), layout_.row_bytes()}, layout_.row_bytes(), layout_.rows);
@@ -98,6 +101,7 @@ void Buffer::upload(const void* source, std::size_t count) const {
 }
 
 void Buffer::download(void* target, std::size_t count) const {
+  BodyWatch::note_access(storage(), "to_host() or copy_to()");
   check_count(count);
   copy_rows(context_, {static_cast<std::byte*>(target), layout_.row_bytes()},
             {static_cast<const std::byte*>(user_address()), layout_.pitch_bytes()}, layout_.row_bytes(), layout_.rows);
@@ -106,6 +110,7 @@ void Buffer::download(void* target, std::size_t count) const {
 
 // Doubling what is already filled takes a few dozen copies, and works for an element of any size.
 void Buffer::fill(const void* element) const {
+  BodyWatch::note_access(storage(), "fill()");
   auto* first = static_cast<std::byte*>(user_address());
   if (layout_.size() == 0) return;
   const std::size_t row_bytes = layout_.row_bytes();

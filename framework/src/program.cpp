@@ -6,6 +6,7 @@
 #include <graphloop/program.hpp>
 
 #include "backend/executor.hpp"
+#include "body_watch.hpp"
 #include "callback_scope.hpp"
 #include "cuda_support.hpp"
 #include "validation.hpp"
@@ -54,6 +55,7 @@ class Program::Implementation {
 
   void launch(const Monitor& monitor) {
     refuse_if_running();
+    for (const BufferPointer& buffer : description_.buffers()) BodyWatch::note_access(*buffer, "solve() or a Program");
     if (!linked_ || !std::ranges::equal(description_.buffers(), image_.addresses(), {}, &Buffer::address)) link();
     if (std::exchange(idle_, false)) post(image_.mailbox().latest_loop, 0);
     Watch watch = watch_with(monitor);

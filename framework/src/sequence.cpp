@@ -4,8 +4,10 @@
 #include <graphloop/error.hpp>
 #include <graphloop/sequence.hpp>
 
+#include "body_watch.hpp"
 #include "builtin_steps.hpp"
 #include "description.hpp"
+#include "plan/effects.hpp"
 
 namespace graphloop {
 namespace {
@@ -61,7 +63,7 @@ void check_options(const std::string& loop, const LoopOptions& options) {
   }
 }
 
-/// Together these make every pass of the enclosing loop either advance its count or end it.
+/// With a cap that stays put, these make every pass of the enclosing loop either advance its count or end it.
 void check_cycle(const std::string& cycle, const LoopOptions& options, const Scope& scope) {
   const std::vector<LoopTraits>& loops = scope.description.tree().loops;
   if (!scope.owner || loops[scope.owner->id].has_cycle || loops[scope.owner->id].counts_for) {
@@ -147,7 +149,13 @@ Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& s
                   .unroll = options.unroll,
                   .cancellable = options.cancellable.value_or(is_cycle ? scope_.owner->cancellable : outermost),
                   .propagates = options.propagate_non_finite};
+  const BodyWatch watch;
   node.body = describe_inner(scope_, loop, id, true, body, &node);
+  const Effects effects = effects_of(description.tree(), node.body);
+  for (const BufferId changed : effects.changed) watch.check(loop, *description.buffers()[changed]);
+  if (description.tree().loops[id].has_cycle && effects.changes(cap)) {
+    refuse(loop, "has a cycle and changes its own cap, so it might never end. Give the cap a Scalar of its own.");
+  }
   scope_.block.push_back({std::move(node)});
   const LoopTraits& traits = description.tree().loops[id];
   return {Access::make<Scalar<const Index>>(description.buffers()[traits.counter]),
