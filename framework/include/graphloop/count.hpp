@@ -49,4 +49,51 @@ Position operator-(const Scalar<T>& scalar, Offset offset) {
   return {scalar, -static_cast<Index>(offset)};
 }
 
+namespace detail {
+
+/// Any other arithmetic on a Scalar is a mistake. The operators below exist to say so.
+template <class Left, class Right>
+auto refuse_arithmetic(const Left& left, const Right& right) {
+  static_assert(sizeof(Left) == 0,
+                "graphloop: Scalars have no arithmetic; work the value out in a compute step, or for every nth "
+                "iteration nest a repeat");
+  if constexpr (is_scalar<Left>) {
+    return left;
+  } else {
+    return right;
+  }
+}
+
+}  // namespace detail
+
+template <class Left, class Right>
+  requires detail::Comparable<Left, Right>
+auto operator+(const Left& left, const Right& right) {
+  return detail::refuse_arithmetic(left, right);
+}
+
+template <class Left, class Right>
+  requires detail::Comparable<Left, Right>
+auto operator-(const Left& left, const Right& right) {
+  return detail::refuse_arithmetic(left, right);
+}
+
+template <class Left, class Right>
+  requires detail::Comparable<Left, Right>
+auto operator*(const Left& left, const Right& right) {
+  return detail::refuse_arithmetic(left, right);
+}
+
+template <class Left, class Right>
+  requires detail::Comparable<Left, Right>
+auto operator/(const Left& left, const Right& right) {
+  return detail::refuse_arithmetic(left, right);
+}
+
+template <class Left, class Right>
+  requires detail::Comparable<Left, Right>
+auto operator%(const Left& left, const Right& right) {
+  return detail::refuse_arithmetic(left, right);
+}
+
 }  // namespace graphloop

@@ -146,16 +146,21 @@ class Sequence {
   template <class... Parameters, class... Arguments>
   void launch(std::string_view name, void (*function)(Parameters...), const LaunchShape& shape,
               const Arguments&... arguments) {
-    using Step = detail::TypedLaunchStep<detail::Types<Parameters...>, Arguments...>;
-    add(std::make_unique<Step>(step_name(name), reinterpret_cast<const void*>(function), shape, arguments...));
+    if constexpr (detail::Match<detail::StepKind::launch, detail::Types<Parameters...>, Arguments...>::value) {
+      using Step = detail::TypedLaunchStep<detail::Types<Parameters...>, Arguments...>;
+      add(std::make_unique<Step>(step_name(name), reinterpret_cast<const void*>(function), shape, arguments...));
+    }
   }
 
   /// Records what `function(stream, arguments...)` enqueues on the stream: launches, device copies, library calls. GPU
   /// only. It is called when the program is built or rebound, once for each distinct binding, and never while it runs.
   template <detail::HasOneSignature Function, class... Arguments>
   void capture(std::string_view name, Function function, const Arguments&... arguments) {
-    using Step = detail::TypedCaptureStep<Function, Arguments...>;
-    add(std::make_unique<Step>(step_name(name), std::move(function), arguments...));
+    using Parameters = detail::Drop<1, detail::ParametersOf<Function>>;
+    if constexpr (detail::Match<detail::StepKind::capture, Parameters, Arguments...>::value) {
+      using Step = detail::TypedCaptureStep<Function, Arguments...>;
+      add(std::make_unique<Step>(step_name(name), std::move(function), arguments...));
+    }
   }
 
   /// Calls `function(arguments...)` on the thread that runs the program, after everything before it. Its views and
@@ -163,8 +168,10 @@ class Sequence {
   /// around this step.
   template <detail::HasOneSignature Function, class... Arguments>
   void host(std::string_view name, Function function, const Arguments&... arguments) {
-    using Step = detail::TypedHostStep<Function, Arguments...>;
-    add(std::make_unique<Step>(step_name(name), std::move(function), arguments...));
+    if constexpr (detail::Match<detail::StepKind::host, detail::ParametersOf<Function>, Arguments...>::value) {
+      using Step = detail::TypedHostStep<Function, Arguments...>;
+      add(std::make_unique<Step>(step_name(name), std::move(function), arguments...));
+    }
   }
 
   // Control. Each `body` is called exactly once, now.
@@ -224,6 +231,9 @@ class Sequence {
   Loop add_loop(std::string_view name, const std::optional<Condition>& stop, bool tests_before,
                 const LoopOptions& options, const Body& body, bool is_cycle = false);
 
+  template <class Indices, class Results, class Function, class... Arguments>
+  void add_range_kernel(const std::string& step, const Indices& range, const Results& results, Function function,
+                        const Arguments&... arguments);
   template <class Implementation, class... Arguments>
   void add_kernel(std::string name, Implementation implementation, const Arguments&... arguments);
 

@@ -1,4 +1,5 @@
-// The rules that pair each argument of a step with its callable's parameter. A broken rule is a static_assert.
+// The rules that pair each argument of a step with its callable's parameter. A broken rule is a static_assert, and
+// makes its binder's `fits` false, so that the step is not compiled and no further errors bury the message.
 #pragma once
 
 #include <concepts>
@@ -23,17 +24,33 @@ constexpr bool is_managed(StepKind kind) { return kind == StepKind::portable || 
 template <class Parameter>
 concept ReadOnlyParameter = !std::is_reference_v<Parameter> || std::is_const_v<std::remove_reference_t<Parameter>>;
 
+template <class Wide, class Narrow>
+concept Holds = requires(Narrow narrow) { Wide{narrow}; };
+
+/// Whether a value's bytes are all that a GPU needs of it. Only nvcc's device pass sees a marked lambda as it is.
+template <class T>
+concept SelfContained =
+#ifdef __CUDA_ARCH__
+    std::is_trivially_destructible_v<T>;
+#else
+    true;
+#endif
+
 /// Notes what an argument uses when the step is described; `bind` then gives its form for one copy of the step. This
 /// general case is a plain value.
 template <StepKind Kind, class Parameter, class Argument>
 class Binder {
   using Value = std::remove_cvref_t<Parameter>;
-  static_assert(std::is_convertible_v<const Argument&, Value>,
-                "graphloop: an argument does not convert to its parameter");
+  static constexpr bool converts = std::is_convertible_v<const Argument&, Value>;
+  static constexpr bool reaches_device = Kind != StepKind::portable || SelfContained<Value>;
+  static_assert(reaches_device, "graphloop: a step cannot read a host container; put the values in an Array");
+  static_assert(converts, "graphloop: an argument does not convert to its parameter");
   static_assert(ReadOnlyParameter<Parameter>,
                 "graphloop: a plain value is frozen, so take it by value; to write one, pass out(scalar)");
 
  public:
+  static constexpr bool fits = converts && reaches_device && ReadOnlyParameter<Parameter>;
+
   Binder(const Argument& argument, Inventory& inventory) : value_(static_cast<Value>(argument)) {
     inventory.freeze(value_);
   }
@@ -76,11 +93,15 @@ class Binder<Kind, Parameter, Array<T, Rank>> : BufferBinder {
   using Element = std::remove_const_t<T>;
   static constexpr bool reads = std::same_as<Value, View<const Element, Rank>> || std::same_as<Value, const Element*>;
   static constexpr bool writes = std::same_as<Value, View<Element, Rank>> || std::same_as<Value, Element*>;
-  static_assert((reads || writes) && ReadOnlyParameter<Parameter>,
+  static constexpr bool is_view_or_pointer = (reads || writes) && ReadOnlyParameter<Parameter>;
+  static constexpr bool keeps_const = !writes || !std::is_const_v<T>;
+  static_assert(is_view_or_pointer,
                 "graphloop: take an Array<T, Rank> as View<const T, Rank>, View<T, Rank>, const T* or T*");
-  static_assert(!writes || !std::is_const_v<T>, "graphloop: take an Array<const T> as View<const T> or const T*");
+  static_assert(keeps_const, "graphloop: take an Array<const T> as View<const T> or const T*");
 
  public:
+  static constexpr bool fits = is_view_or_pointer && keeps_const;
+
   Binder(const Array<T, Rank>& array, Inventory& inventory, UseKind kind = writes ? UseKind::write : UseKind::read)
       : BufferBinder({.buffer = Access::buffer(array), .kind = kind, .bare_pointer = std::is_pointer_v<Value>},
                      inventory) {}
@@ -106,6 +127,9 @@ class Binder<Kind, Parameter, InPlace<T, Rank>> : public Binder<Kind, Parameter,
 template <StepKind Kind, class Parameter, class T, int Rank>
 class Binder<Kind, Parameter, DoubleBuffer<T, Rank>> {
   static_assert(never<T>, "graphloop: pass a DoubleBuffer's halves, buffer.current() and buffer.next()");
+
+ public:
+  static constexpr bool fits = false;
 };
 
 template <StepKind Kind, class Parameter, class T>
@@ -113,16 +137,19 @@ class Binder<Kind, Parameter, Scalar<T>> : BufferBinder {
   using Value = std::remove_cvref_t<Parameter>;
   using Element = std::remove_const_t<T>;
   static constexpr bool by_address = std::same_as<Value, const Element*>;
-  static_assert(ReadOnlyParameter<Parameter> && !std::same_as<Value, Element*>,
-                "graphloop: pass a Scalar that the step writes as out(scalar)");
-  static_assert(is_managed(Kind) || std::is_pointer_v<Value>,
+  static constexpr bool only_reads = ReadOnlyParameter<Parameter> && !std::same_as<Value, Element*>;
+  static constexpr bool stays_current = is_managed(Kind) || std::is_pointer_v<Value>;
+  static constexpr bool holds_it =
+      std::is_pointer_v<Value> ? by_address || std::same_as<Value, Element*> : Holds<Value, Element>;
+  static_assert(only_reads, "graphloop: pass a Scalar that the step writes as out(scalar)");
+  static_assert(stays_current,
                 "graphloop: your own kernel takes a Scalar as const T*; by value it would be frozen at build time");
-  static_assert(
-      std::is_pointer_v<Value> ? by_address || std::same_as<Value, Element*> : requires(Element element) {
-        Value{element};
-      }, "graphloop: take a Scalar<T> as T, or as a type that holds every T (an iteration number is an Index)");
+  static_assert(holds_it,
+                "graphloop: take a Scalar<T> as T, or as a type that holds every T (an iteration number is an Index)");
 
  public:
+  static constexpr bool fits = only_reads && stays_current && holds_it;
+
   Binder(const Scalar<T>& scalar, Inventory& inventory)
       : BufferBinder({Access::buffer(scalar), by_address ? UseKind::read : UseKind::value}, inventory) {}
 
@@ -138,10 +165,12 @@ class Binder<Kind, Parameter, Scalar<T>> : BufferBinder {
 template <StepKind Kind, class Parameter, class T>
 class Binder<Kind, Parameter, Out<T>> : BufferBinder {
   static constexpr bool by_address = std::same_as<Parameter, T*>;
-  static_assert(by_address || (is_managed(Kind) && std::same_as<Parameter, T&>),
-                "graphloop: take out(scalar) as T&, or as T* in your own kernel; a copy would lose what is written");
 
  public:
+  static constexpr bool fits = by_address || (is_managed(Kind) && std::same_as<Parameter, T&>);
+  static_assert(fits,
+                "graphloop: take out(scalar) as T&, or as T* in your own kernel; a copy would lose what is written");
+
   Binder(const Out<T>& argument, Inventory& inventory)
       : BufferBinder({Access::buffer(argument.scalar), UseKind::write}, inventory) {}
 
@@ -158,6 +187,8 @@ class Binder<Kind, Parameter, Into<Accumulator, Target>> : BufferBinder {
                 "graphloop: take sum_into(scalar) as Sum<T>&, and likewise Norm<T>&, Max<T>& and Min<T>&");
 
  public:
+  static constexpr bool fits = Kind == StepKind::portable && is_scalar<Target> && std::same_as<Parameter, Accumulator&>;
+
   Binder(const Into<Accumulator, Target>& argument, Inventory& inventory)
       : BufferBinder({Access::buffer(argument.target), UseKind::reduce, Accumulator::reduction}, inventory),
         number_(inventory.reductions++) {}
@@ -174,6 +205,8 @@ class Binder<Kind, Parameter, Pitch> {
   static_assert(std::integral<Value>, "graphloop: take a pitch as an integer");
 
  public:
+  static constexpr bool fits = std::integral<Value>;
+
   Binder(const Pitch& pitch, Inventory& inventory) : value_(pitch.bytes / pitch.unit) {
     if (!std::in_range<Value>(value_)) refuse(inventory.step, "takes a pitch in too narrow a type. Use std::size_t.");
     inventory.pitches_given.push_back(pitch.bytes);
@@ -190,18 +223,28 @@ class Binder<Kind, Parameter, GuardRequest> {
   static_assert(std::same_as<std::remove_cvref_t<Parameter>, Guard>, "graphloop: take the guard as graphloop::Guard");
 
  public:
+  static constexpr bool fits = !is_managed(Kind) && std::same_as<std::remove_cvref_t<Parameter>, Guard>;
+
   Binder(const GuardRequest& /*request*/, Inventory& inventory) { inventory.takes_guard = true; }
   Guard bind(const Invocation& invocation) const { return Access::make<Guard>(invocation.halt); }
 };
 
-/// All of a step's binders, constructed in the order of the arguments.
+/// Whether every rule holds. The compiler reports each that does not.
 template <StepKind Kind, class Parameters, class... Arguments>
-class Binders {
+struct Match : std::false_type {
   static_assert(never<Parameters>, "graphloop: the step's callable needs exactly one parameter for each argument");
 };
 
 template <StepKind Kind, class... Parameters, class... Arguments>
   requires(sizeof...(Parameters) == sizeof...(Arguments))
+struct Match<Kind, Types<Parameters...>, Arguments...>
+    : std::bool_constant<(Binder<Kind, Parameters, Arguments>::fits && ...)> {};
+
+/// All of a step's binders, constructed in the order of the arguments, which must Match.
+template <StepKind Kind, class Parameters, class... Arguments>
+class Binders;
+
+template <StepKind Kind, class... Parameters, class... Arguments>
 class Binders<Kind, Types<Parameters...>, Arguments...> {
  public:
   using Bound = Types<decltype(std::declval<const Binder<Kind, Parameters, Arguments>&>().bind(Invocation{}))...>;
@@ -226,6 +269,8 @@ class Binder<Kind, Parameter, Assembled<Function, Arguments...>> {
   using Parts = Binders<StepKind::capture, ParametersOf<Function>, Arguments...>;
 
  public:
+  static constexpr bool fits = Match<StepKind::capture, ParametersOf<Function>, Arguments...>::value;
+
   Binder(const Assembled<Function, Arguments...>& argument, Inventory& inventory)
       : function_(argument.function),
         parts_(std::apply([&](const auto&... part) { return Parts(inventory, part...); }, argument.arguments)) {
@@ -237,7 +282,7 @@ class Binder<Kind, Parameter, Assembled<Function, Arguments...>> {
 
  private:
   Function function_;
-  Parts parts_;
+  std::conditional_t<fits, Parts, std::tuple<>> parts_;
 };
 
 }  // namespace graphloop::detail

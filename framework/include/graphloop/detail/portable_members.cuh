@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include <graphloop/detail/callable_rules.cuh>
 #include <graphloop/detail/portable_step.cuh>
 #include <graphloop/detail/range_kernels.cuh>
 #include <graphloop/detail/row_kernels.cuh>
@@ -31,8 +32,11 @@ std::tuple<Results...> as_tuple(const std::tuple<Results...>& results) {
 
 template <class Implementation, class... Arguments>
 void Sequence::add_kernel(std::string name, Implementation implementation, const Arguments&... arguments) {
-  using Step = detail::TypedPortableStep<Implementation, Arguments...>;
-  add(std::make_unique<Step>(std::move(name), context(), std::move(implementation), arguments...));
+  if constexpr (detail::Match<detail::StepKind::portable, detail::KernelParameters<Implementation>,
+                              Arguments...>::value) {
+    using Step = detail::TypedPortableStep<Implementation, Arguments...>;
+    add(std::make_unique<Step>(std::move(name), context(), std::move(implementation), arguments...));
+  }
 }
 
 template <Kernel Implementation, class... Arguments>
@@ -43,17 +47,25 @@ void Sequence::kernel(std::string_view name, Implementation implementation, cons
 
 template <detail::IndexRange Indices, detail::PortableFunction Function, class... Arguments>
 void Sequence::for_each(std::string_view name, const Indices& range, Function function, const Arguments&... arguments) {
-  reduce(name, range, std::tuple<>{}, std::move(function), arguments...);
+  if constexpr (detail::check_cell_function<Indices::rank, Function, Arguments...>()) {
+    add_range_kernel(step_name(name), range, std::tuple<>{}, std::move(function), arguments...);
+  }
 }
 
 template <detail::IndexRange Indices, class Results, detail::PortableFunction Function, class... Arguments>
 void Sequence::reduce(std::string_view name, const Indices& range, const Results& results, Function function,
                       const Arguments&... arguments) {
+  if constexpr (detail::check_cell_function<Indices::rank, Function, Arguments...>() &&
+                detail::check_results<Results, Function>()) {
+    add_range_kernel(step_name(name), range, results, std::move(function), arguments...);
+  }
+}
+
+template <class Indices, class Results, class Function, class... Arguments>
+void Sequence::add_range_kernel(const std::string& step, const Indices& range, const Results& results,
+                                Function function, const Arguments&... arguments) {
   constexpr int rank = Indices::rank;
-  static_assert(detail::TakesIndices<Function, rank>,
-                "graphloop: the callable's first parameters are the indices, an int or an Index for each dimension");
   using Cell = detail::CellFunction<rank, Function>;
-  const std::string step = step_name(name);
   detail::check_index_type(step, detail::in_three_dimensions(range.box()), Cell::narrow, Cell::all_signed);
 
   if constexpr (detail::IntoArray<Results>) {
@@ -80,7 +92,9 @@ void Sequence::reduce(std::string_view name, const Indices& range, const Results
 
 template <detail::PortableFunction Function, class... Arguments>
 void Sequence::compute(std::string_view name, Function function, const Arguments&... arguments) {
-  add_kernel(step_name(name), detail::ComputeKernel<Function>{std::move(function)}, arguments...);
+  if constexpr (detail::check_callable<Function, detail::ParametersOf<Function>, Arguments...>()) {
+    add_kernel(step_name(name), detail::ComputeKernel<Function>{std::move(function)}, arguments...);
+  }
 }
 
 }  // namespace graphloop

@@ -77,9 +77,13 @@ const void* step_kernel_address(Types<Bound...> /*bound*/) {
   return reinterpret_cast<const void*>(&step_kernel<Body, Bound...>);
 }
 
+/// Those that the step's arguments go to.
+template <class Body>
+using KernelParameters = Drop<2, ParametersOf<decltype(&Body::on_host)>>;
+
 template <class Body, class... Arguments>
 class TypedPortableStep final : public PortableStep {
-  using Bindings = Binders<StepKind::portable, Drop<2, ParametersOf<decltype(&Body::on_host)>>, Arguments...>;
+  using Bindings = Binders<StepKind::portable, KernelParameters<Body>, Arguments...>;
 
  public:
   TypedPortableStep(std::string name, const Context& context, Body body, const Arguments&... arguments)

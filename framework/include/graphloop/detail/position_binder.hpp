@@ -36,11 +36,13 @@ template <StepKind Kind, class Parameter, class T, int Rank>
 class Binder<Kind, Parameter, Row<T, Rank>> : BufferBinder {
   using Value = std::remove_cvref_t<Parameter>;
   static constexpr bool reads = std::same_as<Value, View<const T, Rank - 1>>;
+  static constexpr bool is_view = reads || std::same_as<Value, View<T, Rank - 1>>;
   static_assert(is_managed(Kind), "graphloop: give your own kernel the whole array and the index, not row()");
-  static_assert(reads || std::same_as<Value, View<T, Rank - 1>>,
-                "graphloop: take row(array, i) as a View of one rank less");
+  static_assert(is_view, "graphloop: take row(array, i) as a View of one rank less");
 
  public:
+  static constexpr bool fits = is_managed(Kind) && is_view;
+
   Binder(const Row<T, Rank>& argument, Inventory& inventory)
       : BufferBinder({Access::buffer(argument.array), reads ? UseKind::read : UseKind::write}, inventory),
         index_(argument.index, inventory) {}
@@ -67,6 +69,8 @@ class Binder<Kind, Parameter, LimitedRange<Rank>> {
   static_assert(std::same_as<std::remove_cvref_t<Parameter>, Box<Rank>>, "graphloop: take a range as a Box");
 
  public:
+  static constexpr bool fits = is_managed(Kind) && std::same_as<std::remove_cvref_t<Parameter>, Box<Rank>>;
+
   Binder(const LimitedRange<Rank>& range, Inventory& inventory) : widest_(range.box()) {
     std::array<bool, Rank> limited{};
     for (std::size_t dimension = 0; dimension < limited.size(); ++dimension) {
