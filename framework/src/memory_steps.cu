@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include <cuda/cmath>
+
 #include <graphloop/detail/portable_step.cuh>
 #include <graphloop/detail/tiling.hpp>
 
@@ -74,7 +76,7 @@ struct MemoryKernel {
   Index row_bytes;
 
   KernelShape shape(const Occupancy& occupancy) const {
-    KernelShape result = tile_line((rows * row_bytes + widest_word - 1) / widest_word, occupancy);
+    KernelShape result = tile_line(cuda::ceil_div(rows * row_bytes, widest_word), occupancy);
     result.host_items = rows * row_bytes;
     return result;
   }

@@ -104,6 +104,7 @@ class Guard {
   const detail::Word* halt_ = nullptr;
 };
 
+/// The argument that a Guard parameter takes.
 inline constexpr detail::GuardRequest guard;
 
 }  // namespace graphloop

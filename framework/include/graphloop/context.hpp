@@ -29,6 +29,7 @@ Backend parse_backend(std::string_view name);
 /// The back ends that work on this machine and in this build, fastest first.
 std::vector<Backend> available_backends();
 
+/// One GPU. Its ordinal is what ContextOptions::device takes.
 struct DeviceInfo {
   int ordinal = 0;
   std::string name;

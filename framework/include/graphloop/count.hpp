@@ -29,9 +29,6 @@ class Position {
   template <std::integral T>
   Position(const Scalar<T>& scalar, Index offset = 0) : buffer_(detail::Value(scalar).buffer), offset_(offset) {}
 
-  /// The constant part.
-  Index offset() const { return offset_; }
-
  private:
   friend detail::Access;
 

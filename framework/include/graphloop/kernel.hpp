@@ -10,6 +10,9 @@
 #include <graphloop/types.hpp>
 
 namespace graphloop {
+namespace detail {
+struct Access;
+}
 
 /// How a `kernel` step is launched.
 struct KernelShape {
@@ -24,14 +27,16 @@ struct KernelShape {
 /// What the device offers one kernel. The host back end answers as a small GPU would.
 class Occupancy {
  public:
-  Occupancy(const Context& context, const void* kernel, int block_threads)
-      : context_(context), kernel_(kernel), block_threads_(block_threads) {}
-
   int multiprocessors() const;
   /// How many blocks of this kernel the whole device holds at once.
   int resident_blocks(std::size_t shared_bytes = 0) const;
 
  private:
+  friend detail::Access;
+
+  Occupancy(const Context& context, const void* kernel, int block_threads)
+      : context_(context), kernel_(kernel), block_threads_(block_threads) {}
+
   const Context& context_;
   const void* kernel_;
   int block_threads_;

@@ -10,6 +10,7 @@
 
 namespace graphloop {
 
+/// The largest LoopOptions::batch.
 inline constexpr int max_batch = 16384;
 
 struct LoopOptions {
@@ -35,6 +36,7 @@ class Loop {
   /// The number of whole iterations.
   const Scalar<const Index>& iterations() const { return iterations_; }
   const Scalar<const StopReason>& stop_reason() const { return stop_reason_; }
+  /// Whether its condition ended it. A `repeat` that runs its count has `completed` instead.
   Condition converged() const { return stop_reason_ == StopReason::converged; }
 
  private:

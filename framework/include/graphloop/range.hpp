@@ -23,6 +23,16 @@ struct Box {
 template <int Rank>
 class LimitedRange;
 
+namespace detail {
+
+struct Limit {
+  int dimension;
+  Position begin;
+  Position end;
+};
+
+}  // namespace detail
+
 /// A box of indices in 1 to 3 dimensions. It is empty if an end is not past its begin.
 template <int Rank>
 class Range {
@@ -34,6 +44,7 @@ class Range {
   /// From zero up to `end`.
   explicit Range(const Shape<Rank>& end) : Range(std::array<Index, Rank>{}, end) {}
 
+  /// From `begin` up to, but not including, `end`.
   Range(const Shape<Rank>& begin, const Shape<Rank>& end) {
     for (int dimension = 0; dimension < Rank; ++dimension) {
       box_.begin[dimension] = begin[dimension];
@@ -53,20 +64,16 @@ class Range {
   Box<Rank> box_;
 };
 
-/// What Range::limit returns.
+/// A range with bounds that are read when the step runs. It is a type of its own so that a plain Range costs a kernel
+/// nothing; a Range converts to it.
 template <int Rank>
 class LimitedRange {
  public:
   static constexpr int rank = Rank;
 
-  struct Limit {
-    int dimension;
-    Position begin;
-    Position end;
-  };
+  LimitedRange(const Range<Rank>& widest) : widest_(widest) {}
 
-  explicit LimitedRange(const Range<Rank>& widest) : widest_(widest) {}
-
+  /// Narrows another dimension.
   LimitedRange limit(int dimension, Position begin, Position end) const {
     LimitedRange result = *this;
     result.limits_.push_back({dimension, std::move(begin), std::move(end)});
@@ -75,11 +82,12 @@ class LimitedRange {
 
   /// The box before any limit.
   const Box<Rank>& box() const { return widest_.box(); }
-  const std::vector<Limit>& limits() const { return limits_; }
 
  private:
+  friend detail::Access;
+
   Range<Rank> widest_;
-  std::vector<Limit> limits_;
+  std::vector<detail::Limit> limits_;
 };
 
 /// From zero up to the given extents: `range(n)`, `range(rows, columns)`.

@@ -13,6 +13,7 @@
 
 namespace graphloop {
 
+/// What one loop did. It has an entry each time that the program reaches it.
 struct LoopReport {
   std::string name;  ///< With the names of what encloses it: "time/pressure".
   bool outermost = false;
@@ -24,6 +25,7 @@ struct LoopReport {
   Index failures = 0;  ///< Entries that ended as neither `converged` nor `completed`.
 };
 
+/// The calls of one step, and their time in all.
 struct StepTime {
   std::string name;
   Index calls = 0;

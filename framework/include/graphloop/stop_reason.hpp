@@ -10,7 +10,7 @@ namespace graphloop {
 
 enum class StopReason : std::int32_t {
   completed,        ///< A `repeat` ran its count.
-  converged,        ///< The loop's condition ended it.
+  converged,        ///< The loop's condition ended it, whether that tests an error or, say, a time.
   iteration_limit,  ///< The cap came before the condition.
   non_finite,       ///< A tested value was NaN or infinite.
   diverged,         ///< Given by a `break_if`: the error grew.
@@ -22,6 +22,7 @@ enum class StopReason : std::int32_t {
 /// The enumerator's name, such as "iteration_limit".
 std::string_view to_string(StopReason reason);
 
+/// What Report::success() asks of every loop.
 GRAPHLOOP_FUNCTION constexpr bool is_success(StopReason reason) {
   return reason == StopReason::completed || reason == StopReason::converged;
 }

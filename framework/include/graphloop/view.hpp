@@ -102,8 +102,9 @@ struct ReadOnlyAccessor {
 
 }  // namespace detail
 
-/// Index it as `view(y, x)`. A view of const elements returns them by value. Defining GRAPHLOOP_CHECK_BOUNDS before
-/// including graphloop makes every access check its indices.
+/// Index it as `view(y, x)`. As any mdspan, it has `extent(dimension)`, `size()` and `data_handle()`. A view of const
+/// elements returns them by value. Defining GRAPHLOOP_CHECK_BOUNDS before including graphloop makes every access check
+/// its indices.
 template <class T, int Rank = 1>
 using View = cuda::std::mdspan<
     T, cuda::std::dextents<Index, static_cast<std::size_t>(Rank)>, detail::PitchedLayout<detail::checks_bounds>,

@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include <cuda/cmath>
+
 #include <graphloop/error.hpp>
 
 #include "callback_scope.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 std::size_t staging_bytes(const Use& use) {
   constexpr std::size_t alignment = 256;
-  return (use.buffer->layout().span_bytes() + alignment - 1) / alignment * alignment;
+  return cuda::round_up(use.buffer->layout().span_bytes(), alignment);
 }
 
 void transfer(const Context& context, void* to, const void* from, const Layout& layout) {

@@ -3,17 +3,16 @@
 #include <optional>
 #include <vector>
 
+#include "plan/waves.hpp"
+
 namespace graphloop::detail {
 namespace {
 
 // Starting a kernel while the one before it runs hides the launch gap. It does harm only to long kernels of one wave:
 // their early blocks crowd onto the multiprocessors that happen to be free, and the whole kernel then waits for those.
 constexpr std::size_t max_overlapped_bytes = std::size_t{12} << 20;
-constexpr Index blocks_in_several_waves = 2000;
 
-bool overlaps_well(const StepTraits& step) {
-  return step.bytes <= max_overlapped_bytes || step.blocks >= blocks_in_several_waves;
-}
+bool overlaps_well(const StepTraits& step) { return step.bytes <= max_overlapped_bytes || takes_several_waves(step); }
 
 /// The nodes that whatever comes next depends on.
 struct Frontier {

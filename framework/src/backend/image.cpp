@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include <cuda/cmath>
+
 #include "callback_scope.hpp"
 
 namespace graphloop::detail {
@@ -14,7 +16,7 @@ constexpr std::size_t variable_bytes = 2 * sizeof(Word);
 // Scratch areas start on cache lines of their own.
 constexpr std::size_t line_bytes = 128;
 
-std::size_t whole_lines(std::size_t bytes) { return (bytes + line_bytes - 1) / line_bytes * line_bytes; }
+std::size_t whole_lines(std::size_t bytes) { return cuda::round_up(bytes, line_bytes); }
 
 bool is_variable(const BufferPointer& buffer) { return buffer->origin() == Buffer::Origin::program; }
 

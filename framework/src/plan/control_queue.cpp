@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/shortcut.hpp"
+#include "plan/waves.hpp"
 
 namespace graphloop::detail {
 namespace {
@@ -12,7 +13,6 @@ using Source = plan::SlotPlan::Source;
 
 // Every block of a step repeats its prologue. Past one wave of blocks, or a few loads a thread, a launch of the
 // control kernel is cheaper.
-constexpr Index max_blocks_with_prologue = 1280;
 constexpr Index max_partials_in_prologue = 8192;
 
 bool changes_halt(const Op& op) {
@@ -52,7 +52,7 @@ bool ControlQueue::fits_before(const StepTraits& step, std::span<const plan::Arg
   if (code_.slots.size() > Prologue::max_slots || code_.ops.size() > Prologue::max_ops) return false;
   if (code_.reduction_count * code_.partial_count > max_partials_in_prologue) return false;
   if (step.blocks == 1) return true;
-  if (overwrites_input_ || step.blocks > max_blocks_with_prologue) return false;
+  if (overwrites_input_ || !fits_one_wave(step)) return false;
   // Only the first block stores the code's results, and no block waits for another to have loaded its inputs.
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const UseKind kind = step.uses[index].kind;

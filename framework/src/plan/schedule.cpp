@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <cuda/cmath>
+
 namespace graphloop::detail {
 namespace {
 
@@ -30,8 +32,6 @@ constexpr Index max_cycle_launches = 2048;
 // A skipped launch costs under 1 us and an IF node 3 to 7, so larger branches get a node.
 constexpr Index max_guarded_branch_launches = 8;
 
-int round_up(Index value, int multiple) { return static_cast<int>((value + multiple - 1) / multiple * multiple); }
-
 void append(Summary& whole, const Summary& part) {
   whole.swaps = whole.swaps.then(part.swaps);
   whole.launches += part.launches;
@@ -44,9 +44,7 @@ void append(Summary& whole, const Summary& part) {
 }
 
 /// How often the body of a loop with a fixed cap can run.
-Index most_runs(const tree::Loop& loop) {
-  return loop.cap.constant / loop.batch + (loop.cap.constant % loop.batch != 0);
-}
+Index most_runs(const tree::Loop& loop) { return cuda::ceil_div(loop.cap.constant, loop.batch); }
 
 /// How many iterations fill a trip of at most `max_launches`.
 int fitting_copies(const Summary& body, Index max_launches) {
@@ -58,7 +56,7 @@ int fitting_copies(const Summary& body, Index max_launches) {
 void schedule_counted(const tree::Loop& loop, int order, LoopSchedule& schedule) {
   const Index count = most_runs(loop);
   const int copies =
-      round_up(loop.unroll ? loop.unroll : fitting_copies(schedule.body, unguarded_trip_launches), order);
+      cuda::round_up(loop.unroll ? loop.unroll : fitting_copies(schedule.body, unguarded_trip_launches), order);
   if (count < Index{2} * copies) {
     schedule.peeled = static_cast<int>(count);
     schedule.restores_each_iteration = false;
@@ -75,7 +73,7 @@ int copies_for_period(int period, int order, int wanted, int most) {
   }
   int divisor = most;
   while (period % divisor != 0) --divisor;
-  return round_up(std::max<Index>(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
+  return cuda::round_up(std::max(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
 }
 
 void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order, LoopSchedule& schedule) {
@@ -95,7 +93,7 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
                                : copies_for_period(loop.check_every, order, guarded_copies, unguarded_copies);
   }
   if (fixed_cap) copies = static_cast<int>(std::clamp<Index>(most_runs(loop), 1, copies));
-  copies = round_up(copies, order);
+  copies = cuda::round_up(copies, order);
 
   int stride = loop.stop.empty() ? copies : std::gcd(copies, loop.check_every);
   // Between two tests, each break's IF node would have to hold all the iterations after it.
@@ -112,7 +110,7 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
     schedule.stages = {{copies, stride}};
   } else {
     const int tail = guarded ? std::min(copies, fitting_copies(body, inner_trip_launches)) : 1;
-    schedule.stages = {{copies, stride, true}, {round_up(tail, order), 1}};
+    schedule.stages = {{copies, stride, true}, {cuda::round_up(tail, order), 1}};
   }
 }
 

@@ -15,8 +15,8 @@ struct Summary {
   Permutation swaps;  ///< Its net effect when it runs to its end.
   Index launches = 0;
   double microseconds = 0;
-  bool needs_running =
-      false;  ///< It cannot skip itself, so it needs a conditional node whenever a jump may be under way.
+  /// It cannot skip itself, so it needs a conditional node whenever a jump may be under way.
+  bool needs_running = false;
   bool has_conditional = false;
   bool has_host_step = false;
   bool breaks = false;      ///< It may leave the enclosing loop.

@@ -114,6 +114,14 @@ struct Access {
   static const BufferPointer& buffer(const Handle& handle) {
     return handle.buffer_;
   }
+  template <class Handle>
+  static Index offset(const Handle& position) {
+    return position.offset_;
+  }
+  template <class Handle>
+  static const auto& limits(const Handle& range) {
+    return range.limits_;
+  }
   template <class Handle, class... Arguments>
   static Handle make(Arguments&&... arguments) {
     return Handle(std::forward<Arguments>(arguments)...);

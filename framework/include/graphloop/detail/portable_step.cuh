@@ -88,7 +88,7 @@ class TypedPortableStep final : public PortableStep {
  public:
   TypedPortableStep(std::string name, const Context& context, Body body, const Arguments&... arguments)
       : PortableStep(std::move(name)), body_(std::move(body)), binders_(inventory(), arguments...) {
-    shape_ = body_.shape(Occupancy(context, function(), Body::block_threads));
+    shape_ = body_.shape(Access::make<Occupancy>(context, function(), Body::block_threads));
     inventory().freeze(body_);
   }
 

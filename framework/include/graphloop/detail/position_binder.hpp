@@ -14,7 +14,7 @@ class PositionBinder {
  public:
   explicit PositionBinder(Index constant = 0) : offset_(constant) {}
 
-  PositionBinder(const Position& position, Inventory& inventory) : offset_(position.offset()) {
+  PositionBinder(const Position& position, Inventory& inventory) : offset_(Access::offset(position)) {
     if (const BufferPointer& buffer = Access::buffer(position)) {
       use_ = inventory.add({buffer, UseKind::value});
       type_ = buffer->layout().element.value_type;
@@ -77,7 +77,7 @@ class Binder<Kind, Parameter, LimitedRange<Rank>> {
       begin_[dimension] = PositionBinder(widest_.begin[dimension]);
       end_[dimension] = PositionBinder(widest_.end[dimension]);
     }
-    for (const auto& limit : range.limits()) {
+    for (const Limit& limit : Access::limits(range)) {
       const auto dimension = static_cast<std::size_t>(limit.dimension);
       if (dimension >= limited.size() || std::exchange(limited[dimension], true)) {
         refuse(inventory.step,
