@@ -30,7 +30,8 @@ std::ostream& operator<<(std::ostream& stream, const Report& report) {
     if (loop.entries == 0) {
       stream << "not entered\n";
     } else if (loop.entries == 1) {
-      stream << to_string(loop.stop_reason) << " after " << loop.iterations << " iterations\n";
+      stream << to_string(loop.stop_reason) << " after " << loop.iterations
+             << (loop.iterations == 1 ? " iteration\n" : " iterations\n");
     } else {
       stream << loop.total_iterations << " iterations in " << loop.entries << " entries, of which " << loop.failures
              << " failed; the last ended as " << to_string(loop.stop_reason) << '\n';

@@ -1,8 +1,10 @@
 // Shows a plan as text and as Graphviz.
+#include <algorithm>
 #include <array>
 #include <iomanip>
 #include <sstream>
 #include <string_view>
+#include <vector>
 
 #include "plan/plan.hpp"
 
@@ -27,7 +29,7 @@ std::string describe(const Op& op, const Tree& tree) {
     case Opcode::tally:
       return of_loop("report ");
     case Opcode::clear:
-      return "clear history";
+      return "reset";
     case Opcode::record:
       return "record";
     case Opcode::poll:
@@ -78,12 +80,35 @@ Compound compound_of(const plan::Node& node) {
   return {(conditional.loops ? "while " : kind) + conditional.label + driver, conditional.bodies};
 }
 
+/// Writes a group of lines that comes again and again, as in an unrolled loop, only once.
+void write_folded(std::ostream& out, std::span<const std::string> lines, const std::string& indent) {
+  constexpr std::size_t longest_group = 32;
+  constexpr std::size_t fewest_repeats = 3;
+  while (!lines.empty()) {
+    std::size_t group = 1;
+    std::size_t repeats = 1;
+    for (std::size_t length = 1; length <= longest_group && length < lines.size(); ++length) {
+      const auto end = std::ranges::mismatch(lines, lines.subspan(length)).in2;
+      const std::size_t count = static_cast<std::size_t>(end - lines.begin()) / length;
+      if (count < fewest_repeats || count * length <= repeats * group) continue;
+      group = length;
+      repeats = count;
+    }
+    if (repeats > 1) out << indent << repeats << " times:\n";
+    for (const std::string& line : lines.first(group)) out << indent << (repeats > 1 ? "  " : "") << line << '\n';
+    lines = lines.subspan(group * repeats);
+  }
+}
+
 void write_text(std::ostream& out, const plan::Block& block, const Tree& tree, const std::string& indent) {
+  std::vector<std::string> actions;
   for (const plan::Node& node : block) {
     if (const auto* action = std::get_if<plan::Action>(&node.what)) {
-      out << indent << describe(*action, tree) << '\n';
+      actions.push_back(describe(*action, tree));
       continue;
     }
+    write_folded(out, actions, indent);
+    actions.clear();
     const Compound compound = compound_of(node);
     out << indent << compound.title << '\n';
     const bool numbered = compound.blocks.size() > 1;
@@ -92,6 +117,7 @@ void write_text(std::ostream& out, const plan::Block& block, const Tree& tree, c
       write_text(out, compound.blocks[index], tree, indent + (numbered ? "    " : "  "));
     }
   }
+  write_folded(out, actions, indent);
 }
 
 class GraphvizWriter {
