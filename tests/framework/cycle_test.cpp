@@ -92,6 +92,9 @@ TEST_P(Cycles, AreRefusedWhereTheirLoopMightNeverEnd) {
   EXPECT_TRUE(refuses(in_a_loop(cycle_of(do_nothing, {.check_every = 2})), {"Leave check_every unset"}));
   EXPECT_TRUE(refuses(in_a_loop(cycle_of([&](Sequence& body) { body.break_if(flag, StopReason::completed); })),
                       {"as `completed`"}));
+  const auto cap = scalar(3);
+  const auto moving_cap = [&](Sequence& body) { body.fill(cap, 0), cycle(body), body.fill(cap, 3); };
+  EXPECT_TRUE(refuses([&](Sequence& steps) { steps.repeat("loop", cap, moving_cap); }, {"changes its own cap"}));
 }
 
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(Cycles);

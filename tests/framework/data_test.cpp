@@ -52,6 +52,20 @@ class Data : public FrameworkTest {
     expect_only_the_window_changes<Bytes>(4, 20, 23);
   }
 };
+TEST_P(Data, BoolsTravelAsAVectorOfBool) {
+  const std::vector<bool> mask{true, false, true};
+  const DoubleBuffer<bool> flags(context(), 3, mask);
+  EXPECT_EQ(flags.next().to_host(), mask);
+  run([&](Sequence& steps) { steps.fill(flags, true); });
+  EXPECT_EQ(flags.to_host(), std::vector<bool>(3, true));
+  EXPECT_EQ(flags.next().to_host(), std::vector<bool>(3, true));
+  flags.assign(mask);
+  std::array<bool, 3> plain{};
+  flags.copy_to(plain);
+  EXPECT_EQ(plain, (std::array{true, false, true}));
+  EXPECT_TRUE(throws<UsageError>([&] { flags.assign(std::vector<bool>(2)); }, {"sizes must be equal"}));
+}
+
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(Data);
 
 template <std::size_t Rank>

@@ -97,6 +97,14 @@ TEST_P(Debugging, PlanNamesItsLoopsStepsAndData) {
   EXPECT_EQ(std::ranges::count(graphviz, '{'), std::ranges::count(graphviz, '}'));
 }
 
+TEST_P(Debugging, PlanShowsARepeatedGroupOfLinesOnce) {
+  const auto a = array(Ints(1), "a"), b = array(Ints(1), "b");
+  const Program program(context(), [&](Sequence& steps) {
+    steps.repeat("t", 11, [&](Sequence& body) { mix(body, a, b), body.swap(a, b); });
+  });
+  EXPECT_TRUE(mentions(program.plan_text(), {"5 times:\n  step t/mix(a, b)\n  step t/mix(b, a)\nstep t/mix(a, b)\n"}));
+}
+
 TEST_P(Debugging, CheckedViewAllowsItsLastElement) {
   const auto value = scalar(0);
   run([&](Sequence& steps) { read_at(steps, Array<int, 2>(context(), {2, 3}, counting(6)), 1, 2, value); });

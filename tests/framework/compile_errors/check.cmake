@@ -1,5 +1,6 @@
 # cmake -DSOURCE=<file> -DCOMPILE=<command as a list> -P check.cmake
-# Compiles the file once. Each of its "// error: TEXT" comments must be matched by a static_assert of its own.
+# Compiles the file once. Each of its "// error: TEXT" comments must be matched by a static_assert of its own, and
+# there must be no other kind of error.
 execute_process(COMMAND ${COMPILE} ${SOURCE} OUTPUT_VARIABLE output ERROR_VARIABLE output)
 file(READ ${SOURCE} source)
 string(REPLACE ";" "," source "${source}")
@@ -22,6 +23,11 @@ foreach(expectation IN LISTS expectations)
   string(SUBSTRING "${failures}" ${next} -1 after)
   set(failures "${before}${after}")
 endforeach()
+string(REGEX MATCHALL "error: [^\n]+" others "${output}")
+list(FILTER others EXCLUDE REGEX "static.assert")
+if(others)
+  message(FATAL_ERROR "${output}\nThese errors bury the messages: ${others}")
+endif()
 if(missing)
   message(FATAL_ERROR "${output}\nNo static_assert said:${missing}")
 endif()
