@@ -92,7 +92,7 @@ class Generator {
     for (int weight = reach.depth == 0 ? 4 : reach.depth < 4 ? 1 : 0; weight > 0; --weight) {
       kinds.insert(kinds.end(), {Kind::repeat, one_of<Kind>({Kind::loop_until, Kind::loop_while}),
                                  one_of<Kind>({Kind::when, Kind::select})});
-      if (reach.reals.size() > 1 && below(2) == 0) kinds.push_back(Kind::concurrently);
+      if (reach.integers.size() == integer_count && below(2) == 0) kinds.push_back(Kind::concurrently);
     }
 
     Statement result{.kind = one_of(kinds), .first = one_of(reach.arrays)};
@@ -153,11 +153,31 @@ class Generator {
       loop.test = test(reach);
       loop.check_every = one_of<int>({1, 1, 1, 1, 2, 3, 4, 131});
     }
-    if (loop.check_every == 1) loop.batch = one_of<int>({1, 1, 1, 1, 1, 2, 3, 200});
+    if (loop.check_every == 1) loop.batch = batch();
     ++inner.depth;
     inner.in_loop = inner.can_break = true;
-    loop.blocks = {block(inner)};
+    const bool has_cycle = loop.check_every == 1 && loop.batch == 1 && inner.integers.size() > 2 && below(4) == 0;
+    // A loop with a cycle must leave its cap alone.
+    if (has_cycle && loop.source.kind == Source::Kind::integer) std::erase(inner.integers, loop.source.index);
+    loop.blocks = {has_cycle ? block_with_cycle(inner) : block(inner)};
     reach.finished_loops.push_back(loop.first);
+  }
+
+  static int batch() { return one_of<int>({1, 1, 1, 1, 1, 2, 3, 200}); }
+
+  Block block_with_cycle(Reach reach) {
+    Block statements;
+    for (int count = below(3); count > 0; --count) statements.push_back(statement(reach));
+    Reach inner = reach;
+    ++inner.depth;
+    statements.push_back({.kind = Kind::cycle_until,
+                          .test = test(reach),
+                          .unroll = one_of<int>({0, 0, 1, 2, 3}),
+                          .batch = batch(),
+                          .propagates = below(4) != 0,
+                          .blocks = {block(inner)}});
+    for (int count = below(3); count > 0; --count) statements.push_back(statement(reach));
+    return statements;
   }
 
   void fill_branch(Statement& branch, Reach reach) {

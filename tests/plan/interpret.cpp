@@ -21,8 +21,9 @@ bool writes_real(const Block& block, int real) {
 }
 
 struct RunningLoop {
+  const Source* cap = nullptr;
   Index iteration = 0;
-  bool inner_was_non_finite = false;
+  std::optional<StopReason> interrupt;  ///< Why an inner loop has asked this one to end.
 };
 
 class Interpreter {
@@ -78,29 +79,48 @@ class Interpreter {
   StopReason iterate(const Statement& loop, const RunningLoop& outer, RunningLoop& running) {
     while (true) {
       const bool at_cap = static_cast<double>(running.iteration) >= value(loop.source, outer);
-      if (running.inner_was_non_finite) return StopReason::non_finite;
+      if (running.interrupt) return *running.interrupt;
       const bool tests = loop.kind == Kind::loop_while || (loop.kind == Kind::loop_until && running.iteration > 0);
       if (tests && (at_cap || running.iteration % loop.check_every == 0)) {
         if (is_non_finite(loop.test, running.iteration > 0 ? loop.blocks[0] : Block{})) return StopReason::non_finite;
         if (holds(loop.test, outer) == (loop.kind == Kind::loop_until)) return StopReason::converged;
       }
       if (at_cap) return loop.kind == Kind::repeat ? StopReason::completed : StopReason::iteration_limit;
-      if (const auto reason = run(loop.blocks[0], running))
-        return running.inner_was_non_finite ? StopReason::non_finite : *reason;
-      running.iteration += loop.batch;
-      if (loop.batch > 1)
-        running.iteration = std::min(running.iteration, static_cast<Index>(value(loop.source, outer)));
+      if (const auto reason = run(loop.blocks[0], running)) return running.interrupt.value_or(*reason);
+      if (std::ranges::count(loop.blocks[0], Kind::cycle_until, &Statement::kind) == 0) advance(running, loop.batch);
     }
   }
 
+  Index cap_of(const RunningLoop& loop) { return static_cast<Index>(value(*loop.cap, loop)); }
+
+  void advance(RunningLoop& loop, int batch) {
+    loop.iteration += batch;
+    if (batch > 1) loop.iteration = std::min(loop.iteration, cap_of(loop));
+  }
+
+  void run_cycle(const Statement& cycle, RunningLoop& outer) {
+    RunningLoop running{outer.cap, outer.iteration};
+    for (bool ends = false; !ends && running.iteration < cap_of(running);) {
+      if (const auto reason = run(cycle.blocks[0], running)) {
+        outer.interrupt = running.interrupt.value_or(*reason);
+        break;
+      }
+      const bool non_finite = running.interrupt || is_non_finite(cycle.test, cycle.blocks[0]);
+      if (non_finite && cycle.propagates) outer.interrupt = StopReason::non_finite;
+      ends = non_finite || holds(cycle.test, running);
+      advance(running, cycle.batch);
+    }
+    outer.iteration = running.iteration;
+  }
+
   void run_loop(const Statement& loop, RunningLoop& outer) {
-    RunningLoop running;
+    RunningLoop running{&loop.source};
     const StopReason reason = iterate(loop, outer, running);
     LoopOutcome& outcome = at(state_.loops, loop.first);
     const bool failed = reason != StopReason::converged && reason != StopReason::completed;
     outcome = {running.iteration, reason, outcome.entries + 1, outcome.total_iterations + running.iteration,
                outcome.failures + failed};
-    outer.inner_was_non_finite |= reason == StopReason::non_finite && loop.propagates;
+    if (reason == StopReason::non_finite && loop.propagates) outer.interrupt = reason;
   }
 
   std::optional<StopReason> run_branch(const Statement& branch, RunningLoop& loop) {
@@ -158,6 +178,9 @@ class Interpreter {
       case Kind::loop_until:
       case Kind::loop_while:
         run_loop(statement, loop);
+        break;
+      case Kind::cycle_until:
+        run_cycle(statement, loop);
         break;
       case Kind::when:
       case Kind::select:

@@ -72,6 +72,7 @@ struct Statement {
     repeat,
     loop_until,
     loop_while,
+    cycle_until,
     when,
     select,
     concurrently,
@@ -87,8 +88,8 @@ struct Statement {
   int check_every = 1;
   int batch = 1;
   bool propagates = true;
-  bool has_otherwise =
-      false;  ///< The last block of a branch runs if no other does. Case i of a select has the value i.
+  /// The last block of a branch runs if no other does. Case i of a select has the value i.
+  bool has_otherwise = false;
   std::vector<Block> blocks;
 };
 

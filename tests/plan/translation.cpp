@@ -121,6 +121,11 @@ void Translation::describe(Sequence& steps, const Statement& statement) {
     case Kind::loop_until:
     case Kind::loop_while:
       return describe_loop(steps, statement);
+    case Kind::cycle_until:
+      return steps.cycle_until(
+          "cycle", condition(steps, statement.test),
+          {.batch = statement.batch, .unroll = statement.unroll, .propagate_non_finite = statement.propagates},
+          body(statement.blocks[0]));
     case Kind::when:
     case Kind::select:
       return describe_branch(steps, statement);
