@@ -217,18 +217,21 @@ void multiply_rows(Sequence& steps, std::string_view name, const CsrMatrix<Real>
 template <class Real, class Function, class Call = decltype(&Function::operator())>
 struct StoredVectorProduct {
   static_assert(sizeof(Real) == 0,
-                "graphloop: the callable must be const, return void and begin with (Index row, double product)");
+                "graphloop: the callable must be const, return void and begin with (int or Index row, double product)");
+
+  Function function;
 };
 
-template <class Real, class Function, class... Parameters>
-struct StoredVectorProduct<Real, Function, void (Function::*)(Index, double, Parameters...) const> {
+template <class Real, class Function, std::integral RowIndex, class... Parameters>
+  requires(sizeof(RowIndex) >= sizeof(int))
+struct StoredVectorProduct<Real, Function, void (Function::*)(RowIndex, double, Parameters...) const> {
   Function function;
 
   GRAPHLOOP_FUNCTION Real element(Index column, View<const Real> x, Parameters... /*parameters*/) const {
     return x(column);
   }
   GRAPHLOOP_FUNCTION void finish(Index row, double product, View<const Real> /*x*/, Parameters... parameters) const {
-    function(row, product, parameters...);
+    function(static_cast<RowIndex>(row), product, parameters...);
   }
 };
 
