@@ -264,8 +264,14 @@ class Binders<Kind, Types<Parameters...>, Arguments...> {
 
 template <StepKind Kind, class Parameter, class Function, class... Arguments>
 class Binder<Kind, Parameter, Assembled<Function, Arguments...>> {
-  static_assert(HasOneSignature<Function>,
-                "graphloop: assemble() needs a function whose parameter types are spelled out");
+  static_assert(never<Function>, "graphloop: assemble() needs a function whose parameter types are spelled out");
+
+ public:
+  static constexpr bool fits = false;
+};
+
+template <StepKind Kind, class Parameter, HasOneSignature Function, class... Arguments>
+class Binder<Kind, Parameter, Assembled<Function, Arguments...>> {
   using Parts = Binders<StepKind::capture, ParametersOf<Function>, Arguments...>;
 
  public:

@@ -59,14 +59,19 @@ inline constexpr bool are_results<std::tuple<Into<Accumulators, Targets>...>> = 
 template <class Function, class... Parameters>
 std::invoke_result_t<const Function&, Parameters...> result_for(Types<Parameters...>);
 
-template <class Results, class Function>
+template <class Results>
+concept IntoArray = requires(const Results& results) { results.target.size(); };
+
+template <int Rank, class Results, class Function>
 constexpr bool check_results() {
+  constexpr bool has_rows = Rank > 1 || !IntoArray<Results>;
   constexpr bool returns = std::is_same_v<Results, std::tuple<>> ||
                            !std::is_void_v<decltype(result_for<Function>(ParametersOf<Function>{}))>;
   static_assert(are_results<Results>,
                 "graphloop: say where a reduction goes, as in sum_into(scalar) or max_into(scalar)");
   static_assert(returns, "graphloop: the callable of a reduce returns the value to reduce");
-  return are_results<Results> && returns;
+  static_assert(has_rows, "graphloop: a reduction into an Array needs a range of two or three dimensions");
+  return are_results<Results> && returns && has_rows;
 }
 
 }  // namespace graphloop::detail

@@ -15,9 +15,6 @@
 namespace graphloop {
 namespace detail {
 
-template <class Results>
-concept IntoArray = requires(const Results& results) { results.target.size(); };
-
 template <class Accumulator, class Target>
 std::tuple<Into<Accumulator, Target>> as_tuple(const Into<Accumulator, Target>& result) {
   return {result};
@@ -56,7 +53,7 @@ template <detail::IndexRange Indices, class Results, detail::PortableFunction Fu
 void Sequence::reduce(std::string_view name, const Indices& range, const Results& results, Function function,
                       const Arguments&... arguments) {
   if constexpr (detail::check_cell_function<Indices::rank, Function, Arguments...>() &&
-                detail::check_results<Results, Function>()) {
+                detail::check_results<Indices::rank, Results, Function>()) {
     add_range_kernel(step_name(name), range, results, std::move(function), arguments...);
   }
 }
@@ -69,7 +66,6 @@ void Sequence::add_range_kernel(const std::string& step, const Indices& range, c
   detail::check_index_type(step, detail::in_three_dimensions(range.box()), Cell::narrow, Cell::all_signed);
 
   if constexpr (detail::IntoArray<Results>) {
-    static_assert(rank > 1, "graphloop: a reduction into an Array needs a range of two or three dimensions");
     using Accumulator = typename Results::accumulator_type;
     const Index rows = range.box().end[0] - range.box().begin[0];
     const int parts = detail::parts_per_row(step, context(), detail::by_rows(range.box()), results.target.size());
