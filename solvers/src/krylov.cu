@@ -31,8 +31,8 @@ struct SetUnits {
 
   Stopping stopping;
 
-  GRAPHLOOP_FUNCTION void operator()(Index row, double plain, double enlarged, double shrunk, View<Real> x,
-                                     Units& units, double& tolerance) const {
+  GRAPHLOOP_FUNCTION void operator()(Index row, double plain, double enlarged, double shrunk, double relative_tolerance,
+                                     View<Real> x, Units& units, double& tolerance) const {
     if (enlarged == 0 && row < x.extent(0)) x(row) = 0;
     if (row != 0) return;
     const double b_norm = SquareSums::norm(plain, enlarged, shrunk);
@@ -41,7 +41,9 @@ struct SetUnits {
                                    : exponent > max_exponent ? max_exponent
                                                              : exponent);
     units = {1 / unit, unit, b_norm == 0 ? 1 : unit / b_norm};
-    tolerance = stopping.tolerance(b_norm);
+    Stopping given = stopping;
+    given.relative_tolerance = fmax(relative_tolerance, 0.0);
+    tolerance = given.tolerance(b_norm);
   }
 };
 
@@ -139,6 +141,12 @@ KrylovSolver<Real>::KrylovSolver(LinearOperator<Real> a, Preconditioner<Real> pr
 
 template <Precision Real>
 Loop KrylovSolver<Real>::append_to(Sequence& steps, const Array<const Real>& b, const Array<Real>& x) const {
+  return append_to(steps, b, x, Scalar<double>(a_.context(), options_.relative_tolerance, "relative_tolerance"));
+}
+
+template <Precision Real>
+Loop KrylovSolver<Real>::append_to(Sequence& steps, const Array<const Real>& b, const Array<Real>& x,
+                                   const Scalar<const double>& relative_tolerance) const {
   using namespace detail;
   const auto facts = method_->facts();
   check_vectors(facts.name, a_.rows(), b, x);
@@ -166,7 +174,7 @@ Loop KrylovSolver<Real>::append_to(Sequence& steps, const Array<const Real>& b, 
                  sum_into(shrunk));
   combine(steps, hook, {plain, enlarged, shrunk});
   steps.for_each(prefix + "prepare", range(std::max<Index>(x.size(), 1)), SetUnits<Real>{stopping}, plain, enlarged,
-                 shrunk, x, out(units), out(tolerance));
+                 shrunk, relative_tolerance, x, out(units), out(tolerance));
   measure(steps, prefix + "first_residual");
   if (options_.history) steps.record(*options_.history, relative_residual_);
   steps.compute(prefix + "plan", PlanFirstCycle{stopping, trusted_fall<Real>}, relative_residual_, tolerance,

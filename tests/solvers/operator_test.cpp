@@ -40,6 +40,26 @@ TEST_P(OperatorTest, MultipliesRowsOfEveryLengthExactly) {
   }
 }
 
+TEST_P(OperatorTest, AScalarTakesThePlaceOfTheRelativeTolerance) {
+  const System system = grid_system(9);
+  const LinearOperator<double> a = system.matrix<double>(context());
+  const Array<double> b = upload<double>(context(), system.b), x(context(), a.rows());
+  const Scalar<double> tolerance(context());
+  Program program(context(), [&](Sequence& steps) {
+    steps.fill(x, 0);
+    Cg<double>(a, {.relative_tolerance = 0.5, .absolute_tolerance = 1e-9}).append_to(steps, b, x, tolerance);
+  });
+  for (const double wanted : {1e-2, 1e-6, -1.0, std::nan("")}) {
+    x.fill(0);
+    const Cg<double> fixed(a, {.relative_tolerance = wanted > 0 ? wanted : 0, .absolute_tolerance = 1e-9});
+    const Index iterations = fixed.solve(b, x).iterations;
+    tolerance.set(wanted);
+    const Report report = program.run();
+    EXPECT_EQ(report.stop_reason, StopReason::converged) << wanted;
+    EXPECT_EQ(report.iterations, iterations) << wanted;
+  }
+}
+
 TEST_P(OperatorTest, CgSetsUpOnceAndPreconditionsOnceAnIteration) {
   const System system = grid_system(9);
   const LinearOperator<double> matrix = system.matrix<double>(context());

@@ -45,6 +45,10 @@ class KrylovSolver {
  public:
   /// Appends a solve that starts from the guess in `x`. Each time it runs, it reads the matrix and `b` afresh.
   Loop append_to(Sequence& steps, const Array<const Real>& b, const Array<Real>& x) const;
+  /// The same, and reads the relative tolerance afresh too, as an inexact Newton method needs. It takes the option's
+  /// place. A value below zero, or NaN, counts as zero.
+  Loop append_to(Sequence& steps, const Array<const Real>& b, const Array<Real>& x,
+                 const Scalar<const double>& relative_tolerance) const;
 
   /// Builds and runs a program of one solve.
   Report solve(const Array<const Real>& b, const Array<Real>& x, const Monitor& monitor = {}) const;
