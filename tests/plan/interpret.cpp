@@ -77,12 +77,12 @@ class Interpreter {
   }
 
   StopReason iterate(const Statement& loop, const RunningLoop& outer, RunningLoop& running) {
-    while (true) {
+    for (bool has_run = false;; has_run = true) {
       const bool at_cap = static_cast<double>(running.iteration) >= value(loop.source, outer);
       if (running.interrupt) return *running.interrupt;
-      const bool tests = loop.kind == Kind::loop_while || (loop.kind == Kind::loop_until && running.iteration > 0);
+      const bool tests = loop.kind == Kind::loop_while || (loop.kind == Kind::loop_until && has_run);
       if (tests && (at_cap || running.iteration % loop.check_every == 0)) {
-        if (is_non_finite(loop.test, running.iteration > 0 ? loop.blocks[0] : Block{})) return StopReason::non_finite;
+        if (is_non_finite(loop.test, has_run ? loop.blocks[0] : Block{})) return StopReason::non_finite;
         if (holds(loop.test, outer) == (loop.kind == Kind::loop_until)) return StopReason::converged;
       }
       if (at_cap) return loop.kind == Kind::repeat ? StopReason::completed : StopReason::iteration_limit;
