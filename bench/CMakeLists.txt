@@ -1,13 +1,23 @@
 find_package(benchmark REQUIRED)
 
-add_subdirectory(framework)
-add_subdirectory(multigrid)
-add_subdirectory(stencil)
+# It has the program's main(), which runs whichever suites are linked with it.
+add_library(graphloop_bench_harness OBJECT support/harness.cpp support/main.cpp)
+graphloop_configure_target(graphloop_bench_harness)
+target_compile_definitions(graphloop_bench_harness PRIVATE GRAPHLOOP_VERSION="${PROJECT_VERSION}")
+target_include_directories(graphloop_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(graphloop_bench_harness PRIVATE graphloop::framework benchmark::benchmark CUDA::cublas
+                                                      CUDA::cusparse)
+
+add_executable(graphloop_bench
+  loops/described.cu loops/hand_written.cu loops/suite.cpp multigrid/suite.cpp stencil/suite.cpp stencil/sweeps.cu)
+graphloop_configure_target(graphloop_bench)
+target_link_libraries(graphloop_bench PRIVATE graphloop_bench_harness graphloop::solvers)
 if(GRAPHLOOP_WITH_MPI)
-  add_subdirectory(mpi)
+  target_sources(graphloop_bench PRIVATE mpi/suite.cpp)
+  target_link_libraries(graphloop_bench PRIVATE graphloop::mpi)
 endif()
 if(GRAPHLOOP_BUILD_COMMAND)
-  add_subdirectory(applications)
-  add_subdirectory(io)
-  add_subdirectory(krylov)
+  target_sources(graphloop_bench PRIVATE applications/cases.cpp applications/plain.cu applications/suite.cpp io/suite.cpp
+                                         krylov/library_loops.cu krylov/problems.cpp krylov/suite.cpp)
+  target_link_libraries(graphloop_bench PRIVATE graphloop_io CUDA::cublas CUDA::cusparse)
 endif()

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <memory>
 #include <random>
 
@@ -13,11 +12,10 @@
 #include <graphloop/solvers/osem.hpp>
 
 #include "plain.hpp"
+#include "support/programs.hpp"
 
-namespace graphloop::bench {
+namespace graphloop::bench::applications {
 namespace {
-
-using Values = std::vector<double>;
 
 template <class T, int Rank>
 std::function<Values()> reader_of(const Array<T, Rank>& array) {
@@ -28,8 +26,7 @@ std::function<Values()> reader_of(const Array<T, Rank>& array) {
 }
 
 Way built_once(const Context& context, const Sequence::Body& describe, const std::function<Values()>& result) {
-  return {std::string(to_string(context.backend())),
-          [program = std::make_shared<Program>(context, describe)] { program->run(); }, result};
+  return {context.backend() == Backend::graph ? "graphloop" : "stream", ProgramRun(context, describe), result};
 }
 
 /// A smooth blob in each slice, well inside the circle.
@@ -104,11 +101,11 @@ struct NeighbourLists {
 
 }  // namespace
 
-Case osem_case() {
+Application osem_case() {
   static constexpr int slices = 16, side = 128, angles = 180, subsets = 8, iterations = 8;
   const ParallelBeamGeometry geometry{side, even_angles(angles)};
   const std::vector<float> counts = blob_sinograms(geometry, slices);
-  Case problem{"osem", 1e-3};
+  Application problem{1e-3};
   for (const Context& context : {Context(Backend::graph), Context(Backend::stream)}) {
     const Array<const float, 3> sinogram(context, {slices, angles, side}, counts);
     const Array<float, 3> image(context, {slices, side, side});
@@ -116,7 +113,7 @@ Case osem_case() {
     problem.ways.push_back(
         built_once(context, [&](Sequence& steps) { osem.append_to(steps, sinogram, image); }, reader_of(image)));
     if (context.backend() != Backend::graph) continue;
-    problem.ways.push_back({"graph_with_building", [=] { osem.solve(sinogram, image); }, reader_of(image)});
+    problem.ways.push_back({"graphloop_with_setup", [=] { osem.solve(sinogram, image); }, reader_of(image)});
 
     const Array<float> own(context, image.size()), ratio(context, side), correction(context, side * side);
     const Array<float> sensitivity(context, subsets * side * side);
@@ -130,7 +127,7 @@ Case osem_case() {
   return problem;
 }
 
-Case texture_case() {
+Application texture_case() {
   static constexpr int images = 256, side = 64;
   std::vector<std::uint8_t> pixels;
   std::mt19937 random;
@@ -140,7 +137,7 @@ Case texture_case() {
       pixels.push_back(static_cast<std::uint8_t>(stripe + random() % 32));
     }
   }
-  Case problem{"texture", 1e-9};
+  Application problem{1e-9};
   for (const Context& context : {Context(Backend::graph), Context(Backend::stream)}) {
     const Array<const std::uint8_t, 3> batch(context, {images, side, side}, pixels);
     const Array<TextureFeatures, 2> features(context, {images, 1});
@@ -149,7 +146,7 @@ Case texture_case() {
     problem.ways.push_back(
         built_once(context, [&](Sequence& steps) { texture.append_to(steps, batch, features); }, result));
     if (context.backend() != Backend::graph) continue;
-    problem.ways.push_back({"graph_with_building", [=] { texture.solve(batch, features); }, result});
+    problem.ways.push_back({"graphloop_with_setup", [=] { texture.solve(batch, features); }, result});
 
     const Array<unsigned> matrix(context, PlainTexture::levels * PlainTexture::levels);
     const Array<double, 2> sums(context, {images, int{PlainTexture::sums}});
@@ -160,12 +157,11 @@ Case texture_case() {
   return problem;
 }
 
-Case clustering_case() {
-  const char* const folder = std::getenv("GRAPHLOOP_TEST_DATA");
+Application clustering_case(const std::optional<std::string>& data_folder) {
   const io::EdgeList graph =
-      folder ? io::read_graph(folder + std::string("/graphs/facebook_combined.txt")) : skewed_graph();
+      data_folder ? io::read_graph(*data_folder + "/graphs/facebook_combined.txt") : skewed_graph();
   const Index nodes = std::ssize(graph.names);
-  Case problem{folder ? "clustering_facebook" : "clustering_generated", 1e-15};
+  Application problem{1e-15};
   for (const Context& context : {Context(Backend::graph), Context(Backend::stream)}) {
     const Clustering clustering(context, nodes, graph.sources, graph.targets);
     problem.ways.push_back(built_once(
@@ -178,7 +174,7 @@ Case clustering_case() {
       fresh.solve();
       *latest = fresh.coefficients().to_host();
     };
-    problem.ways.push_back({"graph_from_host_edges", from_edges, [=] { return *latest; }});
+    problem.ways.push_back({"graphloop_with_setup", from_edges, [=] { return *latest; }});
 
     const NeighbourLists lists = NeighbourLists::of(context, graph);
     const Array<double> scanned(context, nodes), merged(context, nodes);
@@ -189,9 +185,9 @@ Case clustering_case() {
       NeighbourLists::of(context, graph).writing(coefficients).run_triple_loop();
       *latest = coefficients.to_host();
     };
-    problem.ways.push_back({"plain_from_host_edges", plain_from_edges, [=] { return *latest; }});
+    problem.ways.push_back({"plain_with_setup", plain_from_edges, [=] { return *latest; }});
   }
   return problem;
 }
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::applications

@@ -2,30 +2,33 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-namespace graphloop::bench {
+#include "support/harness.hpp"
+
+namespace graphloop::bench::applications {
+
+using Values = std::vector<double>;
 
 /// Unless its name says otherwise, a way starts with its input on the device, its memory allocated and its program
 /// built, and ends when the host has waited for the result, which stays on the device.
 struct Way {
   std::string name;
-  std::function<void()> run;
-  std::function<std::vector<double>()> result;
+  Work run;
+  std::function<Values()> result;
 };
 
-/// The first way is graphloop on the graph back end, which the others are compared with.
-struct Case {
-  std::string name;
+struct Application {
   /// Two ways agree if every value differs by at most this times its size, or times one if that is more.
   double tolerance;
   std::vector<Way> ways;
 };
 
-Case osem_case();
-Case texture_case();
-/// Uses facebook_combined from the folder in GRAPHLOOP_TEST_DATA, or else a generated graph of about its size.
-Case clustering_case();
+Application osem_case();
+Application texture_case();
+/// Uses facebook_combined from the public data, or else a generated graph of about its size.
+Application clustering_case(const std::optional<std::string>& data_folder);
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::applications

@@ -1,23 +1,19 @@
 #include <cmath>
 #include <cstddef>
-#include <stdexcept>
 
 #include "plain.hpp"
+#include "support/launching.cuh"
 
-namespace graphloop::bench {
+namespace graphloop::bench::applications {
 namespace {
 
 constexpr int block_threads = 256;
 // Where a thread runs a long loop, small blocks spread the few threads over more multiprocessors.
 constexpr int long_loop_threads = 32;
 
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
 void finish() {
-  check(cudaGetLastError());
-  check(cudaDeviceSynchronize());
+  require(cudaGetLastError());
+  require(cudaDeviceSynchronize());
 }
 
 unsigned blocks_for(int threads, int per_block = block_threads) {
@@ -146,8 +142,8 @@ void PlainOsem::run() const {
   const std::ptrdiff_t slice_size = pixels;
   const auto cosine = [&](int angle) { return static_cast<float>(std::cos(M_PI * angle / angles)); };
   const auto sine = [&](int angle) { return static_cast<float>(std::sin(M_PI * angle / angles)); };
-  check(cudaMemsetAsync(correction, 0, sizeof(float) * static_cast<std::size_t>(slice_size)));
-  check(cudaMemsetAsync(sensitivity, 0, sizeof(float) * static_cast<std::size_t>(slice_size * subsets)));
+  require(cudaMemsetAsync(correction, 0, sizeof(float) * static_cast<std::size_t>(slice_size)));
+  require(cudaMemsetAsync(sensitivity, 0, sizeof(float) * static_cast<std::size_t>(slice_size * subsets)));
   set_ones<<<blocks_for(slices * pixels), block_threads>>>(image, slices * pixels);
   set_ones<<<blocks_for(side), block_threads>>>(ratio, side);
   for (int angle = 0; angle < angles; ++angle) {
@@ -173,14 +169,14 @@ void PlainOsem::run() const {
 
 void PlainTexture::run() const {
   const double total = 2.0 * side * (side - 1);
-  check(cudaMemsetAsync(results, 0, sizeof(double) * sums * static_cast<std::size_t>(images)));
+  require(cudaMemsetAsync(results, 0, sizeof(double) * sums * static_cast<std::size_t>(images)));
   for (std::ptrdiff_t image = 0; image < images; ++image) {
     double* const own = results + image * sums;
-    check(cudaMemsetAsync(matrix, 0, sizeof(unsigned) * levels * levels));
+    require(cudaMemsetAsync(matrix, 0, sizeof(unsigned) * levels * levels));
     count_pairs<<<blocks_for(side * side), block_threads>>>(pixels + image * side * side, side, matrix);
     sum_mean<<<blocks_for(levels * levels), block_threads>>>(matrix, total, own);
     double mean_level = 0;
-    check(cudaMemcpy(&mean_level, own + mean, sizeof(double), cudaMemcpyDeviceToHost));
+    require(cudaMemcpy(&mean_level, own + mean, sizeof(double), cudaMemcpyDeviceToHost));
     sum_features<<<blocks_for(levels * levels), block_threads>>>(matrix, total, mean_level, own);
   }
   finish();
@@ -196,4 +192,4 @@ void PlainClustering::run_merging() const {
   finish();
 }
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::applications

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace graphloop::bench {
+namespace graphloop::bench::applications {
 
 struct PlainOsem {
   int slices;
@@ -60,4 +60,4 @@ struct PlainClustering {
   void run_merging() const;
 };
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::applications

@@ -11,7 +11,7 @@
 
 #include "library_loops.hpp"
 
-namespace graphloop::bench {
+namespace graphloop::bench::krylov {
 
 template <class Status>
 void must(Status status) {
@@ -153,4 +153,4 @@ class Library {
   Coefficients* scalars_ = nullptr;
 };
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::krylov

@@ -3,7 +3,7 @@
 
 #include "library.cuh"
 
-namespace graphloop::bench {
+namespace graphloop::bench::krylov {
 namespace {
 
 /// Takes iterations from the true residual r, whose squares are given, until those fall to `target` or `budget` is
@@ -198,4 +198,4 @@ std::vector<Solve> library_loops(Method method, const DeviceSystem& system) {
   return loops;
 }
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::krylov

@@ -6,7 +6,7 @@
 
 #include <cuda_runtime_api.h>
 
-namespace graphloop::bench {
+namespace graphloop::bench::krylov {
 
 enum class Method { product, cg, bicgstab, gmres };
 
@@ -36,4 +36,4 @@ using Solve = std::function<int()>;
 /// of cuSPARSE's algorithms. Handles, workspace and the analysis of the matrix are all made here.
 std::vector<Solve> library_loops(Method method, const DeviceSystem& system);
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::krylov

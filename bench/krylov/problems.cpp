@@ -7,7 +7,7 @@
 
 #include <graphloop/io/matrix.hpp>
 
-namespace graphloop::bench {
+namespace graphloop::bench::krylov {
 namespace {
 
 constexpr int uneven_rows = 1 << 21;
@@ -71,12 +71,11 @@ std::vector<double> HostMatrix::times(const std::vector<double>& x) const {
   return product;
 }
 
-HostMatrix make_matrix(const std::string& name) {
+HostMatrix make_matrix(const std::string& name, const std::string& data_folder) {
   if (name.starts_with("poisson_")) return poisson(std::stoi(name.substr(name.find('_') + 1)));
   if (name == "power_law") return power_law();
   if (name == "arrow") return arrow();
-  const char* const folder = std::getenv("GRAPHLOOP_TEST_DATA");
-  const io::CsrMatrix matrix = io::read_matrix(std::string(folder ? folder : ".") + "/matrices/" + name + ".mtx");
+  const io::CsrMatrix matrix = io::read_matrix(data_folder + "/matrices/" + name + ".mtx");
   return {{matrix.row_offsets.begin(), matrix.row_offsets.end()}, matrix.column_indices, matrix.values};
 }
 
@@ -90,4 +89,4 @@ double relative_difference(const std::vector<double>& actual, const std::vector<
   return std::sqrt(difference / size);
 }
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::krylov

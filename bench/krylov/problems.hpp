@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace graphloop::bench {
+namespace graphloop::bench::krylov {
 
 struct HostMatrix {
   std::vector<std::int32_t> offsets{0};
@@ -17,10 +17,10 @@ struct HostMatrix {
 };
 
 /// "poisson_SIDE" is the five-point Laplacian. "power_law" has rows of 2 to 200,000 entries, and "arrow" is tridiagonal
-/// but for 8 full rows. Any other name is that of a file in $GRAPHLOOP_TEST_DATA/matrices.
-HostMatrix make_matrix(const std::string& name);
+/// but for 8 full rows. Any other name is that of a file in the public data.
+HostMatrix make_matrix(const std::string& name, const std::string& data_folder);
 
 /// |actual - expected| / |expected|.
 double relative_difference(const std::vector<double>& actual, const std::vector<double>& expected);
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::krylov

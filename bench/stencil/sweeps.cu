@@ -1,9 +1,9 @@
 #include <graphloop/kernels/stencil.cuh>
 
-#include "../support/launching.cuh"
+#include "support/launching.cuh"
 #include "sweeps.hpp"
 
-namespace graphloop::bench {
+namespace graphloop::bench::stencil {
 namespace {
 
 GRAPHLOOP_FUNCTION float heat_step(float centre, float north, float south, float west, float east) {
@@ -47,6 +47,7 @@ __global__ void one_heat_step(const float* from, float* to, int side) {
 template <class Real>
 void fill_with_noise(const Context& context, Real* cells, Index count) {
   launch(write_noise<Real>, 1024, 256, context.stream(), false, cells, count);
+  context.synchronize();
 }
 template void fill_with_noise(const Context&, float*, Index);
 template void fill_with_noise(const Context&, double*, Index);
@@ -64,10 +65,10 @@ void append_users_blur(Sequence& steps, const DoubleBuffer<float, 2>& u, Index c
   });
 }
 
-std::vector<std::function<void()>> flat_heat_graphs(const DoubleBuffer<float, 2>& u, int count) {
+std::vector<Work> flat_heat_graphs(const DoubleBuffer<float, 2>& u, int count) {
   const auto side = static_cast<int>(u.extent(0));
   cudaStream_t stream = u.context().stream();
-  std::vector<std::function<void()>> tunings;
+  std::vector<Work> tunings;
   for (const auto& [kernel, width] : {std::pair{&one_heat_step<1>, 1}, {&one_heat_step<4>, 4}}) {
     for (const int threads : {128, 512}) {
       for (const bool early : {false, true}) {
@@ -86,4 +87,4 @@ std::vector<std::function<void()>> flat_heat_graphs(const DoubleBuffer<float, 2>
   return tunings;
 }
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::stencil

@@ -1,12 +1,13 @@
 // The benchmark's device code: a user's own stencils, and one step of heat as a hand-written kernel.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include <graphloop/sequence.hpp>
 
-namespace graphloop::bench {
+#include "support/harness.hpp"
+
+namespace graphloop::bench::stencil {
 
 inline constexpr float heat_rate = 0.2F;
 
@@ -20,6 +21,6 @@ void append_users_heat(Sequence& steps, const DoubleBuffer<float, 2>& u, Index c
 void append_users_blur(Sequence& steps, const DoubleBuffer<float, 2>& u, Index count);
 
 /// Runs an even count of the same heat steps as a flat graph, in each of several tunings.
-std::vector<std::function<void()>> flat_heat_graphs(const DoubleBuffer<float, 2>& u, int count);
+std::vector<Work> flat_heat_graphs(const DoubleBuffer<float, 2>& u, int count);
 
-}  // namespace graphloop::bench
+}  // namespace graphloop::bench::stencil

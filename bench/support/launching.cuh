@@ -1,9 +1,10 @@
 // How the hand-written rivals launch their kernels and graphs.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <stdexcept>
+
+#include "harness.hpp"
 
 namespace graphloop::bench {
 
@@ -22,8 +23,7 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t
 }
 
 /// Takes the graph over, and keeps `state` alive with it.
-inline std::function<void()> graph_launcher(cudaGraph_t graph, cudaStream_t stream,
-                                            const std::shared_ptr<void>& state = {}) {
+inline Work graph_launcher(cudaGraph_t graph, cudaStream_t stream, const std::shared_ptr<void>& state = {}) {
   cudaGraphExec_t exec = nullptr;
   require(cudaGraphInstantiate(&exec, graph, 0));
   return [graph = std::shared_ptr<CUgraph_st>(graph, cudaGraphDestroy),

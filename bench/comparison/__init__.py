@@ -1,0 +1,1 @@
+"""Runs the benchmarks, and reports on them. bench/compare.py is the command."""

@@ -1,3 +1,0 @@
-add_executable(graphloop_io_bench read_matrix_bench.cpp)
-graphloop_configure_target(graphloop_io_bench)
-target_link_libraries(graphloop_io_bench PRIVATE graphloop_io benchmark::benchmark_main)

@@ -1,0 +1,24 @@
+// The same Jacobi iteration, described to graphloop as a user would.
+#pragma once
+
+#include <graphloop/graphloop.hpp>
+
+#include "hand_written.hpp"
+
+namespace graphloop::bench::loops {
+
+using Grid = DoubleBuffer<float, 2>;
+
+/// A `reduce` in a `loop_until`.
+void append_jacobi(Sequence& steps, const Grid& u, NormKind norm, const LoopOptions& options);
+
+/// The hand-written kernel, unchanged, in a `repeat`.
+void append_own_kernel(Sequence& steps, const Grid& u, int iterations, bool dependent_launch);
+
+/// The hand-written kernel with the guard, in a `loop_until`.
+void append_guarded_kernel(Sequence& steps, const Grid& u, int iterations);
+
+/// A loop whose one small kernel takes about `microseconds`.
+void append_slow_loop(Sequence& steps, int iterations, int microseconds);
+
+}  // namespace graphloop::bench::loops
