@@ -21,7 +21,7 @@ STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "graphloop",
     "font.family": "sans-serif",
-    "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "font.size": 11,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -102,10 +102,9 @@ def draw_stencils(axes: Axes, of: Figures) -> bool:
     speeds = {label: ratio(of.step(case, "copy"), of.step(case)) for case, label in LARGE_STENCILS.items()}
     known = {label: speed for label, speed in speeds.items() if not isinstance(speed, Gap)}
     bars = axes.barh(list(known), list(known.values()), color=GREEN, height=0.6)
-    axes.bar_label(bars, [text(speed) for speed in known.values()], padding=4)
+    axes.bar_label(bars, [text(speed) for speed in known.values()], label_type="center", color="white")
     axes.axvline(1, color=INK, linestyle=":", linewidth=2, zorder=0)
     axes.invert_yaxis()
-    axes.margins(x=0.1)
     axes.set(xlabel="Steps in the time of one copy of the grid (higher is better)", title="Stencils")
     return bool(known)
 
