@@ -80,6 +80,23 @@ TEST_P(MultigridTest, ConvergesQuicklyOnAnyPlane) {
   }
 }
 
+TEST_P(MultigridTest, SolvesTheCoarsestLevelExactly) {
+  const auto expect_one_iteration = [&](const auto& grid) {
+    const Field f = rough_field(grid.size());
+    const Cycled solved = solve_by_multigrid(context(), grid, f);
+    EXPECT_EQ(solved.report.iterations, 1);
+    EXPECT_LE(poisson_residual(grid, f, solved.u), 1e-12);
+  };
+  for (const Shape<2>& shape : {Shape<2>{64, 64}, {63, 5}, {1, 50}}) expect_one_iteration(Plane(shape, {0.5, 2}));
+  for (const Shape<3>& shape : {Shape<3>{16, 16, 16}, {3, 15, 6}}) expect_one_iteration(Volume(shape, {1, 3, 0.5}));
+}
+
+// Each halving of an even extent halves the last gap, and a small gap gives a mode that grows towards the boundary.
+TEST_P(MultigridTest, ConvergesQuicklyWhereTheCoarsestLevelEndsAtTheBoundary) {
+  expect_quick_convergence(Plane({8192, 1}, {1, 1e4}));
+  expect_quick_convergence(Volume({1, 1, 4096}, {1e4, 1e4, 1}));
+}
+
 TEST_P(MultigridTest, ConvergesQuicklyWhereCoarseLevelsTakeLargeTiles) { expect_quick_convergence(Plane({450, 898})); }
 
 TEST_P(MultigridTest, ConvergesQuicklyInAnyVolume) {

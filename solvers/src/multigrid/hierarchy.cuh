@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -11,6 +10,7 @@
 #include <graphloop/kernels/precision.hpp>
 #include <graphloop/sequence.hpp>
 
+#include "coarsest.cuh"
 #include "pass_kernels.cuh"
 
 namespace graphloop::detail::multigrid {
@@ -57,37 +57,6 @@ std::vector<Work> split(const Level<Rank>& level, Work rest) {
   return passes;
 }
 
-/// u = inverse * f, with a warp for each row. All of a lane's loads are in flight at once.
-template <class Real>
-struct SolveCoarsest {
-  static constexpr int block_threads = 128;
-  static constexpr int lanes = 32;
-
-  int size;
-
-  KernelShape shape(const Occupancy& /*occupancy*/) const {
-    return {.grid = static_cast<unsigned>((size * lanes + block_threads - 1) / block_threads), .host_items = size};
-  }
-
-  __device__ void on_device(const Real* inverse, const Real* f, Real* u) const {
-    const auto row = static_cast<int>((blockIdx.x * block_threads + threadIdx.x) / lanes);
-    const auto lane = static_cast<int>(threadIdx.x % lanes);
-    if (row >= size) return;
-    Real sum = 0;
-#pragma unroll
-    for (int first = 0; first < most_inverted; first += lanes) {
-      const int column = first + lane;
-      sum += (column < size ? read(inverse + row * size + column) : 0) * (column < size ? read(f + column) : 0);
-    }
-    for (int distance = lanes / 2; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
-    if (lane == 0) u[row] = sum;
-  }
-
-  void on_host(Index begin, Index end, const Real* inverse, const Real* f, Real* u) const {
-    for (Index row = begin; row < end; ++row) u[row] = std::inner_product(f, f + size, inverse + row * size, Real{0});
-  }
-};
-
 /// A cycle that is symmetric, as CG needs, sweeps as often down as up, with the colours in the opposite order. It gains
 /// less for its cost.
 enum class Symmetry { symmetric, any };
@@ -97,14 +66,14 @@ template <Precision Real, int Rank>
 class Hierarchy {
  public:
   Hierarchy(const Context& context, const PoissonGrid<Rank>& grid, Symmetry symmetry)
-      : levels_(levels_of(grid)), symmetry_(symmetry), inverse_(upload_inverse(context, levels_.back())) {
+      : levels_(levels_of(grid)), symmetry_(symmetry), coarsest_(context, levels_.back()) {
     for (std::size_t depth = 1; depth < levels_.size(); ++depth) {
-      const auto field = [&](const std::string& name, bool needed) {
-        Array<Real> array(context, needed ? levels_[depth].size() : 0);
+      const auto field = [&](const std::string& name) {
+        Array<Real> array(context, levels_[depth].size());
         array.set_name(name + std::to_string(depth));
         return array;
       };
-      fields_.push_back({field("f", true), field("u", true), field("spare", depth + 1 < levels_.size())});
+      fields_.push_back({field("f"), field("u"), field("spare")});
     }
   }
 
@@ -118,7 +87,7 @@ class Hierarchy {
   void solve_below(Sequence& steps, std::size_t depth) const {
     const auto& [f, u, spare] = fields_[depth];
     if (depth + 1 < fields_.size()) return cycle(steps, depth + 1, f, u, spare);
-    steps.kernel("coarsest", SolveCoarsest<Real>{static_cast<int>(f.size())}, inverse_, f, u);
+    coarsest_.append_to(steps, f, u, spare);
   }
 
   /// Appends a V-cycle that starts from zero and ends in `u`.
@@ -150,13 +119,6 @@ class Hierarchy {
     Array<Real> spare;
   };
 
-  static Array<Real, 2> upload_inverse(const Context& context, const Level<Rank>& level) {
-    const std::vector<double> inverse = inverse_of(level);
-    Array<Real, 2> array(context, {level.size(), level.size()}, std::vector<Real>(inverse.begin(), inverse.end()));
-    array.set_name("inverse");
-    return array;
-  }
-
   void append_pass(Sequence& steps, const std::string& name, std::size_t depth, const Work& work,
                    const Array<const Real>& f, const Array<const Real>& u, const Array<Real>& next_u) const {
     const Level<Rank>& level = levels_[depth];
@@ -172,7 +134,7 @@ class Hierarchy {
 
   std::vector<Level<Rank>> levels_;
   Symmetry symmetry_;
-  Array<Real, 2> inverse_;
+  CoarsestSolver<Real, Rank> coarsest_;
   std::vector<CoarseFields> fields_;  ///< Of the level below each depth.
 };
 

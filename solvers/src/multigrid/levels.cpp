@@ -1,6 +1,8 @@
 #include "levels.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace graphloop::detail::multigrid {
 namespace {
@@ -9,11 +11,16 @@ namespace {
 // divides a weight by 4, which makes 2 the least ratio that can be kept to.
 constexpr double most_anisotropy = 2;
 
+template <int Rank>
+bool is_coarsest(const Level<Rank>& level) {
+  return std::ranges::all_of(level.axes, [](const Axis& axis) { return axis.extent <= coarsest_side<Rank>; });
+}
+
 /// Chooses the axes of `fine` to coarsen, and returns the next level.
 template <int Rank>
 Level<Rank> coarsen(Level<Rank>& fine) {
   Level<Rank> coarse = fine;
-  if (fine.size() <= most_inverted) return coarse;
+  if (is_coarsest(fine)) return coarse;
   double strongest = 0;
   for (const Axis& axis : fine.axes) {
     if (axis.extent > 1) strongest = std::max(strongest, axis.weight);
@@ -24,6 +31,36 @@ Level<Rank> coarsen(Level<Rank>& fine) {
     if (axis.coarsened) coarse.axes[index] = {axis.extent / 2, axis.weight / 4, (axis.extent % 2 + axis.gap) / 2};
   }
   return coarse;
+}
+
+/// Of the matrix with rows (-1, 2, -1), but for its last diagonal entry. Bisects on the number of negative pivots of
+/// the shifted matrix, which is the number of eigenvalues below the shift.
+double eigenvalue(int extent, double last_diagonal, int number) {
+  double low = 0;
+  double high = last_diagonal + 2;
+  while (true) {
+    const double shift = std::midpoint(low, high);
+    if (shift == low || shift == high) return shift;
+    int below = 0;
+    double pivot = HUGE_VAL;
+    for (int row = 0; row < extent; ++row) {
+      pivot = (row + 1 < extent ? 2 : last_diagonal) - shift - (pivot == 0 ? HUGE_VAL : 1 / pivot);
+      below += pivot < 0 ? 1 : 0;
+    }
+    (below > number ? high : low) = shift;
+  }
+}
+
+/// Each row of the matrix gives the next entry. That is stable, since a mode either oscillates or grows towards the
+/// last unknown. It can grow out of range, so it is normalised as it goes.
+std::vector<double> eigenvector(int extent, double value) {
+  std::vector<double> vector{1};
+  while (std::ssize(vector) < extent) {
+    vector.push_back((2 - value) * vector.back() - (vector.size() > 1 ? vector[vector.size() - 2] : 0));
+    const double scale = 1 / std::hypot(1.0, vector.back());
+    for (double& entry : vector) entry *= scale;
+  }
+  return vector;
 }
 
 }  // namespace
@@ -43,54 +80,23 @@ std::vector<Level<Rank>> levels_of(const PoissonGrid<Rank>& grid) {
   }
   do {
     levels.push_back(coarsen(levels.back()));
-  } while (levels.back().size() > most_inverted);
+  } while (!is_coarsest(levels.back()));
   return levels;
 }
 
-// Gaussian elimination within the band. The matrix is diagonally dominant, so it needs no pivoting.
-template <int Rank>
-std::vector<double> inverse_of(const Level<Rank>& level) {
-  const auto size = static_cast<std::size_t>(level.size());
-  std::vector<double> matrix(size * size);
-  std::vector<double> inverse(size * size);
-  std::size_t stride = size;
-  for (const Axis& axis : level.axes) {
-    const auto extent = static_cast<std::size_t>(axis.extent);
-    stride /= extent;
-    for (std::size_t row = 0; row < size; ++row) {
-      const bool last = row / stride % extent == extent - 1;
-      matrix[row * size + row] += 2 * axis.weight + (last ? axis.excess() : 0);
-      if (!last) matrix[row * size + row + stride] = matrix[(row + stride) * size + row] = -axis.weight;
-    }
+std::vector<Mode> modes_of(const Axis& axis) {
+  const double last_diagonal = 1 + 1 / axis.gap;
+  std::vector<Mode> modes;
+  for (int number = 0; number < axis.extent; ++number) {
+    const double value = eigenvalue(axis.extent, last_diagonal, number);
+    modes.push_back({axis.weight * value, eigenvector(axis.extent, value)});
   }
-  for (std::size_t row = 0; row < size; ++row) inverse[row * size + row] = 1;
-
-  const auto subtract_row = [size](std::vector<double>& table, std::size_t row, double factor, std::size_t pivot) {
-    if (factor == 0) return;
-    for (std::size_t column = 0; column < size; ++column) {
-      table[row * size + column] -= factor * table[pivot * size + column];
-    }
-  };
-  for (std::size_t pivot = 0; pivot < size; ++pivot) {
-    for (std::size_t row = pivot + 1; row < size; ++row) {
-      const double factor = matrix[row * size + pivot] / matrix[pivot * size + pivot];
-      subtract_row(matrix, row, factor, pivot);
-      subtract_row(inverse, row, factor, pivot);
-    }
-  }
-  for (std::size_t pivot = size; pivot-- > 0;) {
-    for (std::size_t column = 0; column < size; ++column)
-      inverse[pivot * size + column] /= matrix[pivot * size + pivot];
-    for (std::size_t row = 0; row < pivot; ++row) subtract_row(inverse, row, matrix[row * size + pivot], pivot);
-  }
-  return inverse;
+  return modes;
 }
 
 template struct Level<2>;
 template struct Level<3>;
 template std::vector<Level<2>> levels_of(const PoissonGrid<2>&);
 template std::vector<Level<3>> levels_of(const PoissonGrid<3>&);
-template std::vector<double> inverse_of(const Level<2>&);
-template std::vector<double> inverse_of(const Level<3>&);
 
 }  // namespace graphloop::detail::multigrid

@@ -9,9 +9,10 @@
 
 namespace graphloop::detail::multigrid {
 
-/// The most unknowns of the coarsest level, which admits 7 x 7 x 7. Multiplying by such a level's inverse takes no
-/// longer than launching a kernel, and finding it a few milliseconds.
-inline constexpr int most_inverted = 343;
+/// The most unknowns along an axis of the coarsest level, which is solved directly. A block then holds the transforms
+/// of a plane in its registers, and the solve takes about as long as one pass.
+template <int Rank>
+inline constexpr int coarsest_side = Rank == 2 ? 64 : 16;
 
 /// Coarsening keeps the unknowns at odd indices. They stay evenly spaced whatever the extent, and only the distance
 /// from the last one to the boundary varies. Extrapolating linearly to zero there changes nothing but the diagonal.
@@ -35,12 +36,16 @@ struct Level {
   Index size() const;
 };
 
-/// From the grid itself down to one that is small enough to invert. There are at least two, which may be alike.
+/// From the grid itself down to one that is small enough to solve. There are at least two, which may be alike.
 template <int Rank>
 std::vector<Level<Rank>> levels_of(const PoissonGrid<Rank>& grid);
 
-/// The inverse of a small level's matrix, row by row.
-template <int Rank>
-std::vector<double> inverse_of(const Level<Rank>& level);
+/// An eigenvalue of the second difference along one axis, and its eigenvector, of unit length.
+struct Mode {
+  double value;
+  std::vector<double> vector;
+};
+
+std::vector<Mode> modes_of(const Axis& axis);
 
 }  // namespace graphloop::detail::multigrid

@@ -16,7 +16,7 @@ class PassKernel {
  public:
   static constexpr int block_threads = Tile::threads;
   /// The most that leaves room for a patch in the registers.
-  static constexpr int min_blocks = Tile::cells * sizeof(Real) > 64 ? 2 : 3;
+  static constexpr int min_blocks = Tile::cells * sizeof(Real) > 64 ? 2 : Tile::cells > 4 ? 3 : 4;
 
   PassKernel(const Level<Tile::rank>& level, const Work& work, double over_relaxation)
       : pass_(level, work, over_relaxation), tiling_(level, work) {}
