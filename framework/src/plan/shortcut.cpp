@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -24,9 +25,7 @@ class ShortcutWriter {
         return (op.flags & flag::conditional) != 0;
       case Opcode::compare:
         observed_.insert({op.a, op.b});
-        // Large integers that differ can be equal as doubles.
-        return check(op.a, op.b,
-                     op.flags & (flag::a_is_real | flag::b_is_real) ? op.detail : op.detail | relation::equal);
+        return check(op.a, op.b, is_exact_in_doubles(op) ? op.detail : op.detail | relation::equal);
       case Opcode::advance:
         return increment(op.counter, op.amount);
       case Opcode::test:
@@ -54,6 +53,16 @@ class ShortcutWriter {
   }
 
  private:
+  /// Two integers that differ can be equal as doubles, but only if both are large.
+  bool is_exact_in_doubles(const Op& compare) const {
+    const auto is_small_constant = [](const plan::SlotPlan& slot) {
+      constexpr Word limit = Word{1} << std::numeric_limits<double>::digits;
+      return slot.source == plan::SlotPlan::Source::constant && slot.constant > -limit && slot.constant < limit;
+    };
+    return (compare.flags & (flag::a_is_real | flag::b_is_real)) != 0 || is_small_constant(slots_[compare.a]) ||
+           is_small_constant(slots_[compare.b]);
+  }
+
   /// The shortcut sees only a slot's final value, so nothing may have looked at an earlier one.
   bool increment(SlotIndex slot, int amount) {
     const int total = slots_[slot].lane.increment + amount;
