@@ -57,9 +57,10 @@ void check_options(const std::string& loop, const LoopOptions& options) {
   if (options.batch > 1 && options.check_every > 1) {
     refuse(loop, "sets both batch and check_every. Its condition is tested after each batch, so set only that.");
   }
-  if (options.unroll < 0 || options.unroll > max_unroll) {
-    refuse(loop, "has unroll = " + std::to_string(options.unroll) + ". Choose from 1 to " + std::to_string(max_unroll) +
-                     ", or 0 to leave it to graphloop.");
+  for (const auto& [name, copies] : {std::pair{"unroll", options.unroll}, {"peel", options.peel}}) {
+    if (copies >= 0 && copies <= max_unroll) continue;
+    refuse(loop, "has " + std::string(name) + " = " + std::to_string(copies) + ". Choose from 1 to " +
+                     std::to_string(max_unroll) + ", or 0 to leave it to graphloop.");
   }
 }
 
@@ -147,6 +148,7 @@ Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& s
                   .check_every = options.check_every,
                   .batch = options.batch,
                   .unroll = options.unroll,
+                  .peel = options.peel,
                   .cancellable = options.cancellable.value_or(is_cycle ? scope_.owner->cancellable : outermost),
                   .propagates = options.propagate_non_finite};
   const BodyWatch watch;

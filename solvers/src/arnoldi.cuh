@@ -1,4 +1,4 @@
-// The device code of GMRES: Arnoldi's process, and the least-squares problem that Givens rotations keep triangular.
+// The state of Arnoldi's process in GMRES, the dots that begin an iteration, and the rotation that ends it.
 //
 // One pass over the basis takes its dots with the new vector w and with its own latest vector. The second kind show how
 // far the basis is from orthogonal, and correcting for that does what a second Gram-Schmidt pass would, to first order.
@@ -6,10 +6,8 @@
 #pragma once
 
 #include <cmath>
-#include <cstddef>
 #include <limits>
 
-#include "basis.cuh"
 #include "krylov_method.hpp"
 #include "operator_steps.cuh"
 #include "team_kernel.cuh"
@@ -30,7 +28,7 @@ struct ArnoldiEntry {
 // In a small system, the time goes in waiting for one load after another. So loads are made in batches of a fixed
 // length, before any is used.
 inline constexpr int dot_batch = 4;
-inline constexpr int part_batch = 8;
+inline constexpr int part_batch = 4;
 
 /// Into how many parts each dot is split, so that a short basis still fills the device.
 struct DotSplit {
@@ -81,17 +79,20 @@ struct TakeDots {
   }
 };
 
-GRAPHLOOP_FUNCTION inline double2 add_parts(int k, int parts, View<const double> dots) {
+GRAPHLOOP_FUNCTION inline double2 part_of(int pair, int end, View<const double> dots) {
+  return pair < end ? double2{dots(2 * pair), dots(2 * pair + 1)} : double2{0, 0};
+}
+
+/// Adds up every `step`th pair of `dots`, from `first` to below `end`.
+GRAPHLOOP_FUNCTION inline double2 add_parts(int first, int end, int step, View<const double> dots) {
   double2 sums{0, 0};
-  for (int first = 0; first < parts; first += part_batch) {
+  GRAPHLOOP_UNROLL(1)
+  for (; first < end; first += part_batch * step) {
     double2 loaded[part_batch];
     for (int i = 0; i < part_batch; ++i) {
-      const int pair = k * parts + (first + i < parts ? first + i : first);
-      loaded[i] = {dots(2 * pair), dots(2 * pair + 1)};
+      loaded[i] = part_of(first + i * step, end, dots);
     }
-    for (int i = 0; i < part_batch; ++i) {
-      if (first + i < parts) sums = {sums.x + loaded[i].x, sums.y + loaded[i].y};
-    }
+    for (const double2 part : loaded) sums = {sums.x + part.x, sums.y + part.y};
   }
   return sums;
 }
@@ -101,96 +102,10 @@ struct JoinParts {
   DotSplit split;
 
   GRAPHLOOP_FUNCTION void operator()(int k, int column, View<const double> dots, View<double> joined) const {
-    const double2 sums = k <= column ? add_parts(k, split.parts(column + 1), dots) : double2{0, 0};
+    const int parts = split.parts(column + 1);
+    const double2 sums = add_parts(k * parts, k <= column ? (k + 1) * parts : 0, 1, dots);
     joined(2 * k) = sums.x;
     joined(2 * k + 1) = sums.y;
-  }
-};
-
-/// Takes the projections out of w, which makes the next vector. Every block works out the coefficients for itself. One
-/// more block, which has no rows, records them.
-template <class Real>
-struct Orthogonalize {
-  static std::size_t shared_doubles(std::size_t restart) { return Corner::doubles + 6 * restart; }
-
-  DotSplit split;
-  RowShares shares;
-
-  GRAPHLOOP_FUNCTION void operator()(Team team, int column, View<const double> dots, View<const Real> w,
-                                     View<Real, 2> basis, View<Real> next, View<double, 2> overlaps,
-                                     View<double, 2> triangle, View<ArnoldiEntry> entries, Norm<double>& norm) const {
-    const int count = column + 1;
-    double* const raw = team.shared() + Corner::doubles;
-    double* const overlap = raw + count;
-    double* const coefficient = overlap + count;
-    double* const inverse_norm = coefficient + count;
-    double* const cosine = inverse_norm + count;
-    double* const sine = cosine + count;
-    const bool records = team.block() == shares.blocks;
-
-    const Index first_row = shares.first(team);
-    const Index end = shares.end(team);
-    BasisRow<Real> ahead;
-    Real first_w = 0;
-    if (first_row < end) {
-      ahead.load(basis, first_row, count);
-      first_w = w(first_row);
-    }
-    const Corner corner(team, overlaps, column);
-    for (int k = team.rank(); k < count; k += team.size()) {
-      const ArnoldiEntry& stored = entries(k);
-      const ArnoldiEntry entry{stored.inverse_norm, stored.cosine, stored.sine};
-      const double latest_inverse_norm = entries(column).inverse_norm;
-      const double2 sums = add_parts(k, split.parts(count), dots);
-      raw[k] = sums.x * entry.inverse_norm;
-      overlap[k] = sums.y * entry.inverse_norm * latest_inverse_norm;
-      inverse_norm[k] = entry.inverse_norm;
-      cosine[k] = entry.cosine;
-      sine[k] = entry.sine;
-    }
-    corner.share(team);
-    team.sync();
-    // The latest vector's overlaps are not in the matrix yet, so they are added apart.
-    for (int k = team.rank(); k < column; k += team.size()) {
-      const double counted_twice = overlap[k] * raw[column] + corner.dot(team, k, raw, column);
-      coefficient[k] = (raw[k] - counted_twice) * (records ? 1 : inverse_norm[k]);
-      if (records) overlaps(column, k) = overlaps(k, column) = overlap[k];
-    }
-    if (team.rank() == team.size() - 1) {
-      double counted_twice = 0;
-      GRAPHLOOP_UNROLL(8)
-      for (int k = 0; k < column; ++k) counted_twice += overlap[k] * raw[k];
-      coefficient[column] = (raw[column] - counted_twice) * (records ? 1 : inverse_norm[column]);
-      if (records) overlaps(column, column) = 0;
-    }
-    team.sync();
-    if (records && team.rank() == 0) rotate_column(column, coefficient, cosine, sine, triangle, entries);
-
-    for (Index row = first_row; row < end; row += team.size()) {
-      if (row != first_row) ahead.load(basis, row, count);
-      const double whole = row == first_row ? first_w : w(row);
-      const auto remainder = static_cast<Real>(whole - ahead.combine(basis, row, count, coefficient));
-      next(row) = remainder;
-      if (count < basis.extent(0)) basis(count, row) = remainder;
-      norm.add(remainder);
-    }
-  }
-
-  /// Applies the earlier rotations.
-  GRAPHLOOP_FUNCTION static void rotate_column(int column, const double* values, const double* cosine,
-                                               const double* sine, View<double, 2> triangle,
-                                               View<ArnoldiEntry> entries) {
-    double carried = values[0];
-    double squares = carried * carried;
-    GRAPHLOOP_UNROLL(4)
-    for (int k = 0; k < column; ++k) {
-      const double below = values[k + 1];
-      triangle(column, k) = cosine[k] * carried + sine[k] * below;
-      carried = cosine[k] * below - sine[k] * carried;
-      squares += below * below;
-    }
-    entries(column).pivot = carried;
-    entries(column).projected_squares = squares;
   }
 };
 
@@ -231,43 +146,6 @@ struct CloseColumn {
     columns = column + 1;
     is_exhausted = norm * norm <= negligible;
     estimate = fabs(sine * entry.right_side) * units.to_relative;
-  }
-};
-
-/// Solves the triangular system, in every block, and combines the basis with the solution.
-template <class Real>
-struct CombineBasis {
-  static std::size_t shared_doubles(std::size_t restart) { return Corner::doubles + 4 * restart; }
-
-  RowShares shares;
-
-  GRAPHLOOP_FUNCTION void operator()(Team team, int columns, View<const double, 2> triangle,
-                                     View<const ArnoldiEntry> entries, View<const Real, 2> basis, View<Real> y) const {
-    double* const side = team.shared() + Corner::doubles;
-    double* const pivot = side + columns;
-    double* const inverse_norm = pivot + columns;
-    double* const weight = inverse_norm + columns;
-    const Corner corner(team, triangle, columns);
-    for (int k = team.rank(); k < columns; k += team.size()) {
-      const ArnoldiEntry entry = entries(k);
-      side[k] = entry.right_side;
-      pivot[k] = entry.pivot;
-      inverse_norm[k] = entry.inverse_norm;
-    }
-    corner.share(team);
-    for (int column = columns - 1; column >= 0; --column) {
-      team.sync();
-      const double solved = side[column] * pivot[column];
-      for (int k = team.rank(); k < column; k += team.size()) side[k] -= corner(column, k) * solved;
-      if (team.rank() == 0) weight[column] = solved * inverse_norm[column];
-    }
-    team.sync();
-
-    for (Index row = shares.first(team); row < shares.end(team); row += team.size()) {
-      BasisRow<Real> elements;
-      elements.load(basis, row, columns);
-      y(row) = static_cast<Real>(elements.combine(basis, row, columns, weight));
-    }
   }
 };
 

@@ -7,8 +7,8 @@
 
 #include <graphloop/solvers/gmres.hpp>
 
-#include "arnoldi.cuh"
 #include "options.hpp"
+#include "orthogonalize.cuh"
 #include "right_preconditioned.cuh"
 
 namespace graphloop {
@@ -20,7 +20,7 @@ constexpr Index max_blocks = 1024;
 // A part of a dot is at least one batch of rows a thread, and the next kernel adds a dot's parts one after another.
 constexpr Index rows_per_part = Index{dot_batch} * Team::device_threads;
 constexpr Index max_parts = 128;
-// Up to this length, a cycle is one trip of the graph's loop.
+// Up to this length, a cycle is written out in full, and needs no trip.
 constexpr int max_unrolled_restart = 64;
 
 int blocks_for(Index rows, Index rows_per_block, Index most) {
@@ -97,7 +97,7 @@ class GmresMethod final : public RightPreconditioned<Real> {
     close_and_multiply(steps, {.is_start = true});
     const bool is_short = this->is_fused() && restart_ <= max_unrolled_restart;
     steps.cycle_until("cycle", cycle.is_over || is_exhausted || columns == restart_,
-                      {.unroll = is_short ? restart_ : 0}, [&](Sequence& body) {
+                      is_short ? LoopOptions{.unroll = 1, .peel = restart_} : LoopOptions{}, [&](Sequence& body) {
                         const auto [split, dots] = take_dots(body, columns, latest);
                         using Step = Orthogonalize<Real>;
                         body.kernel("orthogonalize",

@@ -18,8 +18,8 @@ namespace {
 // stopped.
 constexpr int stalls_to_stagnate = 4;
 
-// Most solves then take one trip of the graph's loop, and little of it is launched for nothing.
-constexpr int cycles_per_trip = 6;
+// What the default tolerance takes in 2-D. Such a solve pays for no trip of the graph's loop, and skips no launch.
+constexpr int usual_cycles = 5;
 
 template <class Real>
 struct SumSquares {
@@ -29,12 +29,19 @@ struct SumSquares {
   }
 };
 
-/// `scale` makes a residual relative, and is zero only if f is. The last two let the first residual meet its goal.
+/// Clears u if f is zero, which is rare enough to be left to a few threads. `scale` makes a residual relative. The last
+/// two let the first residual meet its goal.
+template <class Real>
 struct StartSolve {
-  Stopping stopping;
+  static constexpr int threads = 4096;
 
-  GRAPHLOOP_FUNCTION void operator()(double plain, double enlarged, double shrunk, double& scale, double& tolerance,
-                                     double& residual, double& goal) const {
+  Stopping stopping;
+  Index cells;
+
+  GRAPHLOOP_FUNCTION void operator()(int thread, double plain, double enlarged, double shrunk, Real* u, double& scale,
+                                     double& tolerance, double& residual, double& goal) const {
+    for (Index cell = thread; enlarged == 0 && cell < cells; cell += threads) u[cell] = 0;
+    if (thread != 0) return;
     const double f_norm = SquareSums::norm(plain, enlarged, shrunk);
     scale = f_norm == 0 ? 0 : 1 / f_norm;
     tolerance = stopping.tolerance(f_norm);
@@ -132,12 +139,12 @@ Loop Multigrid<Real, Rank>::append_to(Sequence& steps, const Array<const Real, R
 
   steps.for_each("multigrid_norm", range(f.size()), SumSquares<Real>{}, f, sum_into(plain), sum_into(enlarged),
                  sum_into(shrunk));
-  steps.compute("multigrid_start", StartSolve{{options_.relative_tolerance, options_.absolute_tolerance}}, plain,
-                enlarged, shrunk, out(scale), out(tolerance), out(relative_residual_), out(goal));
-  steps.when("multigrid_zero_f", scale == 0, [&](Sequence& then) { then.fill(u, 0); });
+  const StartSolve<Real> start{{options_.relative_tolerance, options_.absolute_tolerance}, u.size()};
+  steps.for_each("multigrid_start", range(start.threads), start, plain, enlarged, shrunk, u, out(scale), out(tolerance),
+                 out(relative_residual_), out(goal));
   work_on_finest(steps, "multigrid_residual", {.restricts = true});
 
-  const LoopOptions loop{.max_iterations = options_.max_iterations, .unroll = context.on_gpu() ? cycles_per_trip : 0};
+  const LoopOptions loop{.max_iterations = options_.max_iterations, .unroll = 2, .peel = usual_cycles};
   return steps.loop_while("multigrid", relative_residual_ > tolerance, loop, [&](Sequence& body) {
     body.break_if(stalls >= stalls_to_stagnate - 1 && relative_residual_ > goal, StopReason::stagnated);
     below.solve_below(body, 0);

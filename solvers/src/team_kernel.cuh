@@ -20,16 +20,30 @@ namespace graphloop::detail {
 class Team {
  public:
   static constexpr int device_threads = 256;
+  /// The threads also form groups, of this many lanes on the GPU. A group adds up a short sum with no barrier.
+  static constexpr int device_lanes = 8;
 
   GRAPHLOOP_FUNCTION Team(int block, double* shared) : block_(block), shared_(shared) {}
 
   GRAPHLOOP_FUNCTION int block() const { return block_; }
   GRAPHLOOP_FUNCTION double* shared() const { return shared_; }
+  GRAPHLOOP_FUNCTION int groups() const { return size() / lanes(); }
+  GRAPHLOOP_FUNCTION int group() const {
+    return static_cast<int>(static_cast<unsigned>(rank()) / static_cast<unsigned>(lanes()));
+  }
+  GRAPHLOOP_FUNCTION int lane() const { return rank() & (lanes() - 1); }
 
 #ifdef __CUDA_ARCH__
   GRAPHLOOP_FUNCTION int rank() const { return static_cast<int>(threadIdx.x); }
   GRAPHLOOP_FUNCTION int size() const { return device_threads; }
   GRAPHLOOP_FUNCTION void sync() const { __syncthreads(); }
+  GRAPHLOOP_FUNCTION int lanes() const { return device_lanes; }
+
+  /// Every thread calls it, and gets its group's total.
+  GRAPHLOOP_FUNCTION double group_sum(double value) const {
+    for (int distance = device_lanes / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+    return value;
+  }
 
   /// Every thread calls it, and the first gets the totals. Sync before calling it again.
   GRAPHLOOP_FUNCTION double2 sum(double2 values) const {
@@ -52,6 +66,8 @@ class Team {
   GRAPHLOOP_FUNCTION int rank() const { return 0; }
   GRAPHLOOP_FUNCTION int size() const { return 1; }
   GRAPHLOOP_FUNCTION void sync() const {}
+  GRAPHLOOP_FUNCTION int lanes() const { return 1; }
+  GRAPHLOOP_FUNCTION double group_sum(double value) const { return value; }
   GRAPHLOOP_FUNCTION double2 sum(double2 values) const { return values; }
   // NOLINTEND(readability-convert-member-functions-to-static)
 #endif

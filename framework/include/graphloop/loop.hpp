@@ -24,6 +24,9 @@ struct LoopOptions {
   /// How many iterations one trip of the graph's loop holds, up to 1024; 0 chooses from the size of the body. It is
   /// rounded up until a trip's swaps cancel out. It changes speed only.
   int unroll = 0;
+  /// How many iterations come before the first trip, up to 1024; 0 chooses. A loop that ends within them pays for no
+  /// trip, so give the usual count of a short loop. It changes speed only, and nothing for a count known in advance.
+  int peel = 0;
   /// Whether the loop watches for cancellation. By default the outermost loops do, and also publish their progress.
   std::optional<bool> cancellable = std::nullopt;
   /// Whether ending as `non_finite` also ends the enclosing loop, once that has finished its iteration.

@@ -99,7 +99,10 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
   // Between two tests, each break's IF node would have to hold all the iterations after it.
   if (tests_always || loop.batch > 1 || (body.breaks && !guarded)) stride = 1;
 
-  if (guarded && loop.unroll == 0 && fixed_cap && most_runs(loop) <= copies && !body.has_conditional) {
+  if (loop.peel > 0) {
+    schedule.peeled = loop.peel;
+    schedule.stages = {{copies, 1}};
+  } else if (guarded && loop.unroll == 0 && fixed_cap && most_runs(loop) <= copies && !body.has_conditional) {
     schedule.peeled = static_cast<int>(most_runs(loop));
   } else if (stride == 1) {
     if (guarded && loop.unroll == 0 && !traits.outermost && copies > peeled_iterations) {

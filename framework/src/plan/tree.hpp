@@ -90,6 +90,7 @@ struct Loop {
   int check_every;
   int batch;
   int unroll;
+  int peel;
   bool cancellable;
   bool propagates;
   Block body;
