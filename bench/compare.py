@@ -20,7 +20,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="loops, stencil, krylov, multigrid, applications, mpi or io (default: all)")
     parser.add_argument("--bin", type=Path, metavar="FOLDER", help="where graphloop_bench is")
     parser.add_argument("--output", type=Path, metavar="FOLDER", required=True, help="where to write")
-    parser.add_argument("--filter", metavar="REGEX", default=".",
+    parser.add_argument("--filter", metavar="REGEX", default=running.EVERYTHING,
                         help="run only the C++ benchmarks whose suite/case/contender matches, and their peers")
     parser.add_argument("--python", metavar="PROGRAM", default=sys.executable,
                         help="the Python that has JAX and CuPy (default: this one)")

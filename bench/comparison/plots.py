@@ -53,7 +53,7 @@ LINES = {
     "jax_while": Line("JAX, WHILE command buffer", PURPLE, "v", "--"),
     "unrolled": Line("JAX, unrolled by hand", PURPLE, "x", "-."),
     "cupy": Line(CONTENDERS["cupy"], AMBER, "P"),
-    "floor": Line("Flat graph, which cannot stop", INK, "", ":", 2),
+    "floor": Line("Flat graph, which cannot stop", INK, "_", ":", 2),
 }
 
 

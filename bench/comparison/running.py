@@ -17,6 +17,7 @@ from .peers import PEERS
 from .results import Results
 
 NO_GPU = 3
+EVERYTHING = "."
 
 
 class Refusal(Exception):
@@ -108,6 +109,8 @@ def with_progress(name: str, run_part: Callable[[], Results]) -> Results:
 def run(plan: Plan) -> Iterator[Results]:
     """Yields each part's results as it ends. The peers solve the problems that the suites have left for them."""
     yield describe_machine()
+    if plan.filter != EVERYTHING:
+        yield Results(left_out=[f"Benchmarks that do not match `{plan.filter}`"])
     with tempfile.TemporaryDirectory(prefix="graphloop-bench-") as folder:
         scratch = Path(folder)
         for suite in plan.benchmarks:

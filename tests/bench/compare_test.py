@@ -30,12 +30,13 @@ class CompareTest(unittest.TestCase):
         return Results.load(self.output / "results.json")
 
     def test_a_sound_run_reports_its_repetitions_and_what_it_left_out(self) -> None:
-        process = self.compare("sound")
+        process = self.compare("sound", "--filter", "right")
         self.assertEqual(process.returncode, 0, process.stderr)
         measurement = self.results().measurements["sound/sum/right"]
         self.assertEqual((len(measurement.seconds), measurement.counters), (5, {"steps": 4}))
         self.assertIn("graphloop", self.results().setup)
         self.assertIn("The large sum: GRAPHLOOP_TEST_DATA is not set", process.stdout)
+        self.assertIn("do not match `right`", process.stdout)
 
     def test_every_kind_of_failure_is_named_and_spares_the_other_benchmarks(self) -> None:
         process = self.compare("dying", "faulty", "sound")
