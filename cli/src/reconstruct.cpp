@@ -53,7 +53,7 @@ void declare_reconstruct(const Subcommand& command, ReconstructArguments& argume
   command.file("SINOGRAM", arguments.sinogram,
                "A .npy or TIFF file of (angles, detectors) or (slices, angles, detectors) [a generated phantom]");
   command.count("--iterations", osem.iterations, "Passes over all the subsets; with --tolerance, the most to make");
-  command.number("--tolerance", osem.tolerance, not_negative,
+  command.number("--tolerance", osem.relative_tolerance, not_negative,
                  "Stop once an iteration changes the image by at most this share of its 2-norm");
   command.count("--subsets", arguments.subsets, "How many subsets to deal the angles into; 1 is MLEM [8]");
   command.value("--subset-order", "I,J,...", "The order in which to visit the subsets [0,1,2,...]",

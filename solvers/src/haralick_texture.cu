@@ -110,7 +110,7 @@ Loop append_features(Sequence& steps, const HaralickTextureOptions& options, con
   const Array<haralick::Moments> parts(context, images * matrices.parts);
   tallies.set_name("co_occurrences");
 
-  return steps.repeat("texture", offsets.size(), [&](Sequence& body) {
+  return steps.repeat("haralick_texture", offsets.size(), [&](Sequence& body) {
     body.break_if(unusable, StopReason::breakdown);
     body.fill(tallies, 0);
     body.fill(totals, {});
@@ -140,8 +140,8 @@ Loop HaralickTexture<Pixel>::append_to(Sequence& steps, const Images& images, co
   levels.set_name("levels");
   const Quantise<Pixel> quantise{static_cast<double>(options_.levels), options_.range.has_value(),
                                  options_.range.value_or(IntensityRange{})};
-  steps.for_each("texture_quantise", all(images), quantise, images, mask ? *mask : Mask(steps.context(), {0, 0, 0}),
-                 levels, min_into(first_bad_pixel_));
+  steps.for_each("haralick_texture_quantise", all(images), quantise, images,
+                 mask ? *mask : Mask(steps.context(), {0, 0, 0}), levels, min_into(first_bad_pixel_));
   return append_features(steps, options_, levels, first_bad_pixel_ < images.size(), features);
 }
 

@@ -42,8 +42,9 @@ void check(const OsemOptions& options, Index angles) {
   require_option(options.iterations >= 0, "iterations", options.iterations, "zero or more");
   require_option(options.subsets >= 1 && options.subsets <= angles, "subsets", options.subsets,
                  "from 1 to the number of angles, " + std::to_string(angles));
-  const double tolerance = options.tolerance.value_or(0);
-  require_option(tolerance >= 0 && std::isfinite(tolerance), "tolerance", tolerance, "finite, and zero or more");
+  const double tolerance = options.relative_tolerance.value_or(0);
+  require_option(tolerance >= 0 && std::isfinite(tolerance), "relative_tolerance", tolerance,
+                 "finite, and zero or more");
   check_subset_numbers("subset_of_angle", options.subset_of_angle, angles, "angle", options.subsets);
   check_subset_numbers("subset_order", options.subset_order, options.subsets, "subset", options.subsets);
 }
@@ -194,9 +195,10 @@ Loop Osem<Real>::append_to(Sequence& steps, const Data& sinogram, const std::opt
              [&](Sequence& then) { append_first_image(then, options_.use_guess, sinogram, image, work); });
   steps.fill(relative_change_, 0);
   if (options_.history) measure_likelihood(steps);
-  const Loop loop = options_.tolerance ? steps.loop_until("osem", relative_change_ <= *options_.tolerance,
-                                                          {.max_iterations = options_.iterations}, iterate)
-                                       : steps.repeat("osem", options_.iterations, iterate);
+  const Loop loop = options_.relative_tolerance
+                        ? steps.loop_until("osem", relative_change_ <= *options_.relative_tolerance,
+                                           {.max_iterations = options_.iterations}, iterate)
+                        : steps.repeat("osem", options_.iterations, iterate);
   if (!options_.history) measure_likelihood(steps);
   return loop;
 }

@@ -187,8 +187,8 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
   };
   const auto measure_exactly = [&](Sequence& sequence) {
     if (part) part->exchange(sequence, u);
-    sequence.reduce("jacobi_residual", owned, norm_into(relative_residual_), exact, f, pitch_of(f), u, pitch_of(u),
-                    f_norm);
+    sequence.reduce("poisson_jacobi_residual", owned, norm_into(relative_residual_), exact, f, pitch_of(f), u,
+                    pitch_of(u), f_norm);
     combine(sequence, Combination::norm, relative_residual_);
   };
   const auto record = [&](Sequence& sequence) {
@@ -203,20 +203,20 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
     combine(sequence, Combination::norm, measure);
   };
 
-  steps.for_each("jacobi_norm", owned, SquaresOfSource<Real>{exact.grid}, f, pitch_of(f), sum_into(plain),
+  steps.for_each("poisson_jacobi_norm", owned, SquaresOfSource<Real>{exact.grid}, f, pitch_of(f), sum_into(plain),
                  sum_into(enlarged), sum_into(shrunk));
   for (const Scalar<double>& sum : {plain, enlarged, shrunk}) combine(steps, Combination::sum, sum);
-  steps.compute("jacobi_start",
+  steps.compute("poisson_jacobi_start",
                 StartPoissonJacobi{{options_.relative_tolerance, options_.absolute_tolerance}, grid_.diagonal()}, plain,
                 enlarged, shrunk, out(f_norm), out(scale), out(tolerance), out(mark), out(stagnated));
-  steps.when("jacobi_zero_f", f_norm == 0, [&](Sequence& then) { then.fill(u, 0); });
+  steps.when("poisson_jacobi_zero_f", f_norm == 0, [&](Sequence& then) { then.fill(u, 0); });
   measure_exactly(steps);
   record(steps);
 
   const int batch = options_.check_every;
   const Index cap = options_.max_iterations.value_or(0);
   const JudgeBatch judge{batch, cap, jacobi_time_constant(grid_), std::same_as<Real, double>};
-  return steps.loop_while("jacobi", relative_residual_ > tolerance, {.max_iterations = cap, .batch = batch},
+  return steps.loop_while("poisson_jacobi", relative_residual_ > tolerance, {.max_iterations = cap, .batch = batch},
                           [&](Sequence& body) {
                             body.break_if(stagnated, StopReason::stagnated);
                             append_batch(body, cap, batch, iterate);

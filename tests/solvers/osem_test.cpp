@@ -99,7 +99,7 @@ TEST_P(OsemTest, StartsUniformWithTheCountsOfTheDataAndDealsTheAnglesInTurn) {
 TEST_P(OsemTest, StaysFiniteWithUnevenSubsetsNoCountsOrUnseenPixels) {
   EXPECT_TRUE(is_physical(reconstruct<float>(context(), scan_of({12, even_angles(181)}), {}).image));
 
-  const Reconstruction dark = reconstruct(context(), {{12, even_angles(8)}, Values(96)}, {.tolerance = 0});
+  const Reconstruction dark = reconstruct(context(), {{12, even_angles(8)}, Values(96)}, {.relative_tolerance = 0});
   EXPECT_EQ(dark.image, Values(144));
   EXPECT_EQ(dark.log_likelihood, 0);
   EXPECT_EQ(dark.report.stop_reason, StopReason::converged);
@@ -119,7 +119,7 @@ TEST_P(OsemTest, ScalesWithTheSinogram) {
   };
   EXPECT_EQ(reconstruct<float>(context(), {scan.geometry, scaled_by(-20, scan.sinogram)}, {}).image,
             scaled_by(-20, reconstruct<float>(context(), scan, {}).image));
-  const OsemOptions options{.iterations = 100, .tolerance = 0.01};
+  const OsemOptions options{.iterations = 100, .relative_tolerance = 0.01};
   const Values image = reconstruct(context(), scan, options).image;
   for (const int exponent : {-700, 700}) {
     EXPECT_EQ(reconstruct(context(), {scan.geometry, scaled_by(exponent, scan.sinogram)}, options).image,
@@ -139,7 +139,7 @@ TEST_P(OsemTest, WithOneSubsetTheLikelihoodNeverFalls) {
 
 TEST_P(OsemTest, StopsAtTheFirstIterationThatChangesLittle) {
   const Scan scan = scan_of({12, even_angles(16)});
-  const Reconstruction stopped = reconstruct(context(), scan, {.iterations = 1000, .tolerance = 5e-3});
+  const Reconstruction stopped = reconstruct(context(), scan, {.iterations = 1000, .relative_tolerance = 5e-3});
   ASSERT_EQ(stopped.report.stop_reason, StopReason::converged);
   const Reconstruction before = reconstruct(context(), scan, {stopped.report.iterations - 1, 8, {}, {}, 5e-3});
   EXPECT_EQ(before.report.stop_reason, StopReason::iteration_limit);
@@ -217,7 +217,7 @@ TEST_P(OsemTest, RefusesBadOptions) {
   EXPECT_THAT(making({.iterations = -1, .subsets = 1}), is_refused("iterations"));
   EXPECT_THAT(making({.subsets = 0}), is_refused("subsets is 0"));
   EXPECT_THAT(making({.subsets = 4}), is_refused("number of angles, 3"));
-  EXPECT_THAT(making({.subsets = 1, .tolerance = NAN}), is_refused("tolerance"));
+  EXPECT_THAT(making({.subsets = 1, .relative_tolerance = NAN}), is_refused("relative_tolerance"));
   EXPECT_THAT(making({.subsets = 2, .subset_order = {0}}), is_refused("length of subset_order"));
   EXPECT_THAT(making({.subsets = 2, .subset_order = {0, 2}}), is_refused("entry of subset_order is 2"));
   EXPECT_THAT(making({.subsets = 2, .subset_order = {1, 1}}), is_refused("leaves out subset 0"));

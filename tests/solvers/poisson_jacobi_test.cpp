@@ -155,7 +155,7 @@ TEST_P(PoissonJacobiTest, SolvesAfreshIntoAPitchedFieldInEachIterationOfAnotherL
   });
   const Report report = program.run();
   EXPECT_TRUE(report.success());
-  EXPECT_EQ(report.loop("outer/jacobi").total_iterations, 3 * alone.report.iterations);
+  EXPECT_EQ(report.loop("outer/poisson_jacobi").total_iterations, 3 * alone.report.iterations);
   EXPECT_EQ(u.to_host(), alone.u.cells);
 }
 

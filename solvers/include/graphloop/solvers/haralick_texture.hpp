@@ -55,9 +55,9 @@ concept TexturePixel = Precision<T> || std::same_as<T, std::uint8_t> || std::sam
 /// For each offset, counts every image's pairs of levels, takes their mean, and sums the features about it in double.
 ///
 /// `images` is (images, height, width), and `features` (images, offsets). A mask has the images' shape, or is one image
-/// for them all; a pair counts if the mask is not zero at both pixels. The loop over the offsets is called "texture",
-/// and ends as `completed` or `cancelled`, or as `breakdown` with `features` untouched if a pixel within the mask is
-/// NaN or infinite or has no level.
+/// for them all; a pair counts if the mask is not zero at both pixels. The loop over the offsets is called
+/// "haralick_texture", and ends as `completed` or `cancelled`, or as `breakdown` with `features` untouched if a pixel
+/// within the mask is NaN or infinite or has no level.
 ///
 /// A solver does one solve at a time. A program that it was appended to holds the workspace, at most 21 bytes a pixel
 /// for all but the smallest images, and does not need the solver any more.

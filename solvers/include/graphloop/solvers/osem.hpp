@@ -20,7 +20,7 @@ struct OsemOptions {
   /// Every subset's number once, in the order in which an iteration visits them. By default 0, 1, 2 and so on.
   std::vector<Index> subset_order = {};
   /// Stops once an iteration changes the image by at most this share of its 2-norm, over all the slices together.
-  std::optional<double> tolerance = std::nullopt;
+  std::optional<double> relative_tolerance = std::nullopt;
   /// Starts from what the image holds. Otherwise each slice starts uniform, with projections that sum to its data.
   bool use_guess = false;
   /// Receives the log-likelihood of the first image and after each iteration, at the cost of a projection each.

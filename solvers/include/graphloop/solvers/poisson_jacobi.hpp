@@ -29,8 +29,8 @@ struct PoissonJacobiOptions {
 /// grow with the square of the grid's side, so Multigrid is far quicker unless the guess is nearly right.
 ///
 /// A test looks at the residual before the last iteration, which comes free, and which no iteration raises. The one
-/// that ends the solve is of the u returned, computed in double in either precision. The loop is called "jacobi",
-/// counts the iterations that u holds, and ends as:
+/// that ends the solve is of the u returned, computed in double in either precision. The loop is called
+/// "poisson_jacobi", counts the iterations that u holds, and ends as:
 ///
 ///     converged, iteration_limit, cancelled
 ///     stagnated   rounding keeps the residual from falling as fast as it must
