@@ -55,7 +55,7 @@ std::string offset_text(PixelOffset offset) {
 }
 
 void check(const HaralickTextureOptions& options) {
-  require_option(options.levels >= 1 && options.levels <= most_levels, "levels", options.levels, "from 1 to 65536");
+  detail::require_between("levels", options.levels, 1, most_levels);
   if (options.range) {
     const double span = options.range->high - options.range->low;
     require_option(span > 0 && std::isfinite(span * most_levels), "the range's high less its low", span,

@@ -25,7 +25,7 @@ struct HeatStep {
 template <int Rank, class Real, int FieldRank>
 Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer<Real, FieldRank>& u) {
   const HeatStep<Real, Rank> update{static_cast<Real>(options.rate.value_or(0))};
-  const StencilOptions stencil{options.boundary, options.boundary_value};
+  const StencilOptions stencil{.boundary = options.boundary, .boundary_value = options.boundary_value};
   if (const std::optional<Subdomain>& part = options.subdomain) {
     if constexpr (FieldRank > Rank) {
       throw UsageError("Heat was given both a subdomain and a batch of frames. Append each frame by itself.");
@@ -51,12 +51,11 @@ Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer
 
 template <Precision Real, int Rank>
 Heat<Real, Rank>::Heat(HeatOptions options) : options_(std::move(options)) {
-  const Index steps = options_.steps.constant().value_or(0);
-  detail::require_option(steps >= 0, "steps", steps, "zero or more");
+  detail::require_count("steps", options_.steps.constant().value_or(0));
   options_.rate = detail::stable_time_step("rate", options_.rate, Rank);
   if (!options_.subdomain) return;
   if (!options_.steps.constant()) throw UsageError("with a subdomain, Heat's steps must be a constant.");
-  detail::check_subdomain(*options_.subdomain, Rank == 3 ? options_.boundary.z() : options_.boundary.y());
+  options_.subdomain->check(Rank == 3 ? options_.boundary.z() : options_.boundary.y());
 }
 
 template <Precision Real, int Rank>

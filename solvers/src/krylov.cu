@@ -15,14 +15,6 @@ namespace graphloop {
 namespace detail {
 namespace {
 
-template <class Real>
-struct SumSquaresOfB {
-  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> b, Sum<double>& plain, Sum<double>& enlarged,
-                                     Sum<double>& shrunk) const {
-    SquareSums::add(b(row), plain, enlarged, shrunk);
-  }
-};
-
 /// Sets the units and the tolerance, and clears x if b is zero.
 template <class Real>
 struct SetUnits {
@@ -170,7 +162,7 @@ Loop KrylovSolver<Real>::append_to(Sequence& steps, const Array<const Real>& b, 
   };
 
   preconditioner_.set_up(steps);
-  steps.for_each(prefix + "measure_b", all(b), SumSquaresOfB<Real>{}, b, sum_into(plain), sum_into(enlarged),
+  steps.for_each(prefix + "measure_b", all(b), SumSquares<Real>{}, b, sum_into(plain), sum_into(enlarged),
                  sum_into(shrunk));
   combine(steps, hook, {plain, enlarged, shrunk});
   steps.for_each(prefix + "prepare", range(std::max<Index>(x.size(), 1)), SetUnits<Real>{stopping}, plain, enlarged,

@@ -3,7 +3,6 @@
 #include <cfloat>
 #include <utility>
 
-#include <graphloop/solvers/krylov.hpp>
 #include <graphloop/solvers/multigrid.hpp>
 
 #include "multigrid/hierarchy.cuh"
@@ -73,9 +72,7 @@ struct ApplyOperator {
 };
 
 MultigridOptions checked(MultigridOptions options) {
-  check_stopping(KrylovOptions{.relative_tolerance = options.relative_tolerance,
-                               .absolute_tolerance = options.absolute_tolerance,
-                               .max_iterations = options.max_iterations});
+  check_stopping(options);
   return options;
 }
 

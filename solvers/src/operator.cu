@@ -91,7 +91,7 @@ LinearOperator<Real>::LinearOperator(CsrMatrix<Real> matrix)
 template <Precision Real>
 LinearOperator<Real>::LinearOperator(Context context, Index rows, ApplySteps<Real> apply, OperatorOptions<Real> options)
     : context_(std::move(context)), rows_(rows), apply_(std::move(apply)), options_(std::move(options)) {
-  detail::require_option(rows >= 0, "rows", rows, "zero or more");
+  detail::require_count("rows", rows);
   if (!apply_) throw UsageError("a LinearOperator was given an empty function. Give it one that appends steps.");
   if (options_.diagonal) {
     detail::require_option(options_.diagonal->size() == rows, "the size of the diagonal", options_.diagonal->size(),

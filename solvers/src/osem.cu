@@ -28,8 +28,7 @@ void check_subset_numbers(const std::string& name, const std::vector<Index>& num
                  std::to_string(length) + ", one for each " + each);
   std::vector<bool> named(static_cast<std::size_t>(subsets));
   for (const Index subset : numbers) {
-    require_option(subset >= 0 && subset < subsets, "an entry of " + name, subset,
-                   "from 0 to " + std::to_string(subsets - 1));
+    detail::require_between("an entry of " + name, subset, 0, subsets - 1);
     named[static_cast<std::size_t>(subset)] = true;
   }
   if (const auto missing = std::find(named.begin(), named.end(), false); missing != named.end()) {
@@ -39,12 +38,10 @@ void check_subset_numbers(const std::string& name, const std::vector<Index>& num
 }
 
 void check(const OsemOptions& options, Index angles) {
-  require_option(options.iterations >= 0, "iterations", options.iterations, "zero or more");
+  detail::require_count("iterations", options.iterations);
   require_option(options.subsets >= 1 && options.subsets <= angles, "subsets", options.subsets,
                  "from 1 to the number of angles, " + std::to_string(angles));
-  const double tolerance = options.relative_tolerance.value_or(0);
-  require_option(tolerance >= 0 && std::isfinite(tolerance), "relative_tolerance", tolerance,
-                 "finite, and zero or more");
+  detail::require_tolerance("relative_tolerance", options.relative_tolerance.value_or(0));
   check_subset_numbers("subset_of_angle", options.subset_of_angle, angles, "angle", options.subsets);
   check_subset_numbers("subset_order", options.subset_order, options.subsets, "subset", options.subsets);
 }
@@ -147,9 +144,8 @@ Loop Osem<Real>::append_to(Sequence& steps, const Data& sinogram, const std::opt
     throw UsageError("the background is " + detail::shape_text(background->shape()) + " and the sinogram " +
                      detail::shape_text(sinogram.shape()) + ". They must have one shape.");
   }
-  if (image.size() > 0 && (image.data() == sinogram.data() || (background && image.data() == background->data()))) {
-    throw UsageError("Osem was given one array as both data and image, so it would overwrite the data.");
-  }
+  detail::require_distinct("Osem", sinogram, "the sinogram", image, "the image");
+  if (background) detail::require_distinct("Osem", *background, "the background", image, "the image");
   const Context& context = subsets_.context();
   const Index slices = image.extent(0);
   const OsemWorkspace<Real> work(context, projectors_, slices, options_.subsets);

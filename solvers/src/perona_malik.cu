@@ -81,7 +81,8 @@ Loop append_with_flux(Sequence& steps, const PeronaMalikOptions& options, const 
   }
 
   const auto sweep = [&](Sequence& sequence, const char* name, Index count, const Scalar<const Index>& first) {
-    const StencilOptions stencil{options.boundary, options.boundary_value, perona_malik_depth};
+    const StencilOptions stencil{
+        .boundary = options.boundary, .boundary_value = options.boundary_value, .max_depth = perona_malik_depth};
     return repeat_stencil(sequence, name, count, u, stencil, update, kappas, first, step_number);
   };
   const bool estimates = std::holds_alternative<AutomaticKappa>(options.kappa);
@@ -135,13 +136,13 @@ void check_kappa(const PeronaMalikOptions& options) {
 template <Precision Real, int Rank>
 PeronaMalik<Real, Rank>::PeronaMalik(PeronaMalikOptions options) : options_(std::move(options)) {
   using detail::require_option;
-  require_option(options_.iterations >= 0, "iterations", options_.iterations, "zero or more");
+  detail::require_count("iterations", options_.iterations);
   if (options_.spacing.empty()) options_.spacing.assign(Rank, 1);
   require_option(options_.spacing.size() == Rank, "the number of spacings", options_.spacing.size(),
                  std::to_string(Rank) + ", one for each dimension");
   double weights = 0;
   for (const double spacing : options_.spacing) {
-    require_option(spacing >= 1e-15 && spacing <= 1e15, "a spacing", spacing, "from 1e-15 to 1e15");
+    detail::require_spacing("a spacing", spacing);
     weights += 1 / (spacing * spacing);
   }
   options_.lambda = detail::stable_time_step("lambda", options_.lambda, weights);

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <string>
 
+#include <graphloop/kernels/detail/shape_text.hpp>
 #include <graphloop/solvers/poisson_grid.hpp>
 
 #include "options.hpp"
@@ -12,13 +13,6 @@ namespace {
 // An index along one axis fits an int, and a field's size in bytes an Index, each with room to spare.
 constexpr Index max_extent = Index{1} << 30;
 constexpr Index max_unknowns = Index{1} << 56;
-
-template <int Rank>
-std::string text_of(const Shape<Rank>& shape) {
-  std::string text = std::to_string(shape[0]);
-  for (int axis = 1; axis < Rank; ++axis) text += " x " + std::to_string(shape[axis]);
-  return text;
-}
 
 }  // namespace
 
@@ -34,15 +28,15 @@ PoissonGrid<Rank>::PoissonGrid(const Shape<Rank>& shape) : shape_(shape) {
     spacing_[axis] = 1 / intervals;
     weights_[axis] = intervals * intervals;
   }
-  if (room == 0) throw UsageError("a grid of " + text_of(shape) + " has more than 2^56 unknowns. Use a smaller one.");
+  if (room == 0)
+    throw UsageError("a grid of " + detail::shape_text(shape) + " has more than 2^56 unknowns. Use a smaller one.");
 }
 
 template <int Rank>
 PoissonGrid<Rank>::PoissonGrid(const Shape<Rank>& shape, const Spacing& spacing) : PoissonGrid(shape) {
   for (std::size_t axis = 0; axis < spacing.size(); ++axis) {
     const double step = spacing[axis];
-    detail::require_option(step >= 1e-15 && step <= 1e15, "the grid's spacing along axis " + std::to_string(axis), step,
-                           "from 1e-15 to 1e15");
+    detail::require_spacing("the grid's spacing along axis " + std::to_string(axis), step);
     spacing_[axis] = step;
     weights_[axis] = 1 / (step * step);
   }
@@ -61,8 +55,8 @@ double PoissonGrid<Rank>::diagonal() const {
 template <int Rank>
 void PoissonGrid<Rank>::check_field(std::string_view name, const Shape<Rank>& field) const {
   if (field == shape_) return;
-  throw UsageError(std::string(name) + " is " + text_of(field) + ", but the grid is " + text_of(shape_) +
-                   ". A field holds the unknowns alone, without the boundary.");
+  throw UsageError(std::string(name) + " is " + detail::shape_text(field) + ", but the grid is " +
+                   detail::shape_text(shape_) + ". A field holds the unknowns alone, without the boundary.");
 }
 
 template class PoissonGrid<2>;

@@ -3,12 +3,13 @@
 #include <cmath>
 #include <concepts>
 #include <numbers>
+#include <string>
 #include <utility>
 
 #include <graphloop/kernels/stencil.cuh>
-#include <graphloop/solvers/krylov.hpp>
 #include <graphloop/solvers/poisson_jacobi.hpp>
 
+#include "contiguous.hpp"
 #include "stopping.cuh"
 
 namespace graphloop {
@@ -119,29 +120,31 @@ double jacobi_time_constant(const PoissonGrid<Rank>& grid) {
   return grid.diagonal() / eigenvalue;
 }
 
+/// Checks the options, and sets `max_iterations` if it is empty.
+template <int Rank>
+PoissonJacobiOptions with_cap(PoissonJacobiOptions options, const PoissonGrid<Rank>& grid) {
+  const int batch = options.check_every;
+  detail::check_stopping(options);
+  detail::require_between("check_every", batch, 1, max_batch);
+  if (const std::optional<Subdomain>& part = options.subdomain) {
+    part->check(Boundary::zero);
+    detail::require_option(part->extent == grid.shape()[0], "the subdomain's extent", part->extent,
+                           "the grid's first, " + std::to_string(grid.shape()[0]));
+  }
+  const double enough = std::min(std::log(1e20) * jacobi_time_constant(grid), 0x1p62);
+  options.max_iterations = options.max_iterations.value_or(static_cast<Index>(std::ceil(enough / batch)) * batch);
+  return options;
+}
+
 }  // namespace
 
 template <Precision Real, int Rank>
 PoissonJacobi<Real, Rank>::PoissonJacobi(const Context& context, const PoissonGrid<Rank>& grid,
                                          PoissonJacobiOptions options)
     : grid_(grid),
-      options_(std::move(options)),
+      options_(with_cap(std::move(options), grid)),
       next_(context, options_.subdomain ? options_.subdomain->local_shape(grid.shape()) : grid.shape()),
-      relative_residual_(context, {}, "relative_residual") {
-  const int batch = options_.check_every;
-  detail::require_option(batch >= 1 && batch <= max_batch, "check_every", batch,
-                         "from 1 to " + std::to_string(max_batch));
-  if (const std::optional<Subdomain>& part = options_.subdomain) {
-    detail::check_subdomain(*part, Boundary::zero);
-    detail::require_option(part->extent == grid.shape()[0], "the subdomain's extent", part->extent,
-                           "the grid's first, " + std::to_string(grid.shape()[0]));
-  }
-  const double enough = std::min(std::log(1e20) * jacobi_time_constant(grid), 0x1p62);
-  options_.max_iterations = options_.max_iterations.value_or(static_cast<Index>(std::ceil(enough / batch)) * batch);
-  detail::check_stopping(KrylovOptions{.relative_tolerance = options_.relative_tolerance,
-                                       .absolute_tolerance = options_.absolute_tolerance,
-                                       .max_iterations = *options_.max_iterations});
-}
+      relative_residual_(context, {}, "relative_residual") {}
 
 template <Precision Real, int Rank>
 Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Real, Rank>& f,
@@ -153,15 +156,9 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
   } else if (f.shape() != next_.shape() || u.shape() != next_.shape()) {
     throw UsageError("with a subdomain, f and u must have its local shape, halos included.");
   }
-  if (u.size() > 0 && f.data() == u.data()) {
-    throw UsageError("PoissonJacobi was given one array as both f and u, so it would overwrite f. Give u its own.");
-  }
+  detail::require_distinct("PoissonJacobi", f, "f", u, "u");
   if (u.pitch() != next_.pitch()) {
-    const Array<Real, Rank> contiguous(u.context(), u.shape());
-    steps.copy(u, contiguous);
-    const Loop loop = append_to(steps, f, contiguous);
-    steps.copy(contiguous, u);
-    return loop;
+    return detail::through_contiguous_copy(steps, u, [&](const auto& copy) { return append_to(steps, f, copy); });
   }
 
   const Index begin = part ? part->before : 0, end = u.extent(0) - (part ? part->after : 0);
@@ -206,8 +203,7 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
   steps.for_each("poisson_jacobi_norm", owned, SquaresOfSource<Real>{exact.grid}, f, pitch_of(f), sum_into(plain),
                  sum_into(enlarged), sum_into(shrunk));
   for (const Scalar<double>& sum : {plain, enlarged, shrunk}) combine(steps, Combination::sum, sum);
-  steps.compute("poisson_jacobi_start",
-                StartPoissonJacobi{{options_.relative_tolerance, options_.absolute_tolerance}, grid_.diagonal()}, plain,
+  steps.compute("poisson_jacobi_start", StartPoissonJacobi{detail::Stopping::of(options_), grid_.diagonal()}, plain,
                 enlarged, shrunk, out(f_norm), out(scale), out(tolerance), out(mark), out(stagnated));
   steps.when("poisson_jacobi_zero_f", f_norm == 0, [&](Sequence& then) { then.fill(u, 0); });
   measure_exactly(steps);

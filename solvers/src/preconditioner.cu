@@ -162,11 +162,8 @@ Preconditioner<Real> Preconditioner<Real>::jacobi(const LinearOperator<Real>& a)
 
 template <Precision Real>
 Preconditioner<Real> Preconditioner<Real>::chebyshev(const LinearOperator<Real>& a, const ChebyshevOptions& options) {
-  for (const auto& [name, value] :
-       {std::pair{"degree", options.degree}, {"estimation_steps", options.estimation_steps}}) {
-    detail::require_option(value >= 1 && value <= detail::max_chebyshev_steps, name, value,
-                           "from 1 to " + std::to_string(detail::max_chebyshev_steps));
-  }
+  detail::require_between("degree", options.degree, 1, detail::max_chebyshev_steps);
+  detail::require_between("estimation_steps", options.estimation_steps, 1, detail::max_chebyshev_steps);
   const detail::Chebyshev<Real> polynomial(a, options);
   return {[polynomial](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
             polynomial.apply(steps, input, output);

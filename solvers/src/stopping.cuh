@@ -3,8 +3,6 @@
 
 #include <cfloat>
 #include <cmath>
-#include <string>
-#include <string_view>
 
 #include <graphloop/sequence.hpp>
 
@@ -33,6 +31,15 @@ struct SquareSums {
   }
 };
 
+/// Takes those sums over contiguous values.
+template <class Real>
+struct SumSquares {
+  GRAPHLOOP_FUNCTION void operator()(Index index, const Real* values, Sum<double>& plain, Sum<double>& enlarged,
+                                     Sum<double>& shrunk) const {
+    SquareSums::add(values[index], plain, enlarged, shrunk);
+  }
+};
+
 /// The options that every linear solver has, as device code uses them.
 struct Stopping {
   double relative_tolerance;
@@ -41,7 +48,9 @@ struct Stopping {
 
   template <class Options>
   static Stopping of(const Options& options) {
-    return {options.relative_tolerance, options.absolute_tolerance, options.divergence_factor};
+    Stopping stopping{options.relative_tolerance, options.absolute_tolerance, INFINITY};
+    if constexpr (WatchesDivergence<Options>) stopping.divergence_factor = options.divergence_factor;
+    return stopping;
   }
 
   GRAPHLOOP_FUNCTION double tolerance(double b_norm) const {
@@ -53,16 +62,5 @@ struct Stopping {
     return first_residual <= DBL_MAX ? fmin(divergence_factor * fmax(first_residual, 1.0), DBL_MAX) : NAN;
   }
 };
-
-template <class Options>
-void check_stopping(const Options& options) {
-  const auto require_tolerance = [](std::string_view name, double value) {
-    require_option(value >= 0 && std::isfinite(value), name, value, "finite, and zero or more");
-  };
-  require_tolerance("relative_tolerance", options.relative_tolerance);
-  require_tolerance("absolute_tolerance", options.absolute_tolerance);
-  require_option(options.max_iterations >= 0, "max_iterations", options.max_iterations, "zero or more");
-  require_option(options.divergence_factor > 1, "divergence_factor", options.divergence_factor, "above 1");
-}
 
 }  // namespace graphloop::detail

@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <graphloop/error.hpp>
 #include <graphloop/kernels/csr_matrix.hpp>
 #include <graphloop/view.hpp>
+
+#include "options.hpp"
 
 namespace graphloop::detail {
 
@@ -37,10 +40,7 @@ void check_vectors(std::string_view user, Index rows, const Array<const Real>& i
                      std::to_string(input.size()) + " elements and " + names.second + " has " +
                      std::to_string(output.size()) + ". All three must be equal.");
   }
-  if (rows > 0 && input.data() == output.data()) {
-    throw UsageError(std::string(user) + " was given one array as both " + names.first + " and " + names.second +
-                     ", so it would overwrite " + names.first + ". Give " + names.second + " its own.");
-  }
+  require_distinct(user, input, names.first, output, names.second);
 }
 
 }  // namespace graphloop::detail

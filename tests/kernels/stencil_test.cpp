@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include <graphloop/kernels/subdomain.hpp>
 #include <graphloop/program.hpp>
 
 #include "kernels/scramble_reference.hpp"
@@ -184,6 +185,17 @@ TEST_P(Stencils, GiveNanForAnOffsetOutsideTheirShape) {
   u.fill(1);
   Program(context(), [&](Sequence& steps) { read_diagonal_of_star(steps, u); }).run();
   EXPECT_THAT(u.to_host(), ::testing::Each(::testing::IsNan()));
+}
+
+TEST_P(Stencils, RefuseASubdomainWithNoExchangeAndAnEmptyBatch) {
+  const Array<float, 2> field(context(), {3, 3});
+  const AppendCount nothing = [](Sequence& /*body*/, Index /*count*/) {};
+  const auto building = [&](const Sequence::Body& describe) {
+    return [=, this] { Program(context(), describe).run(); };
+  };
+  EXPECT_THAT(building([&](Sequence& steps) { repeat_with_exchanges(steps, "slab", 1, {}, field, nothing); }),
+              is_refused("mpi::slab"));
+  EXPECT_THAT(building([&](Sequence& steps) { append_batch(steps, 8, 0, nothing); }), is_refused("batch is 0"));
 }
 
 TEST_P(Stencils, RefuseBadOptionsAndSideFieldsByName) {

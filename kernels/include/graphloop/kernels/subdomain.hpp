@@ -18,6 +18,7 @@ enum class Combination {
   min,
 };
 
+/// An Array of any type and rank whose halos can be exchanged.
 using AnyField = std::variant<Array<float, 1>, Array<float, 2>, Array<float, 3>, Array<double, 1>, Array<double, 2>,
                               Array<double, 3>>;
 
@@ -26,12 +27,13 @@ using AnyField = std::variant<Array<float, 1>, Array<float, 2>, Array<float, 3>,
 struct Subdomain {
   Index extent = 0;  ///< The layers of the whole grid.
   Index begin = 0;   ///< The first that this process owns.
-  Index end = 0;
+  Index end = 0;     ///< One past the last.
   /// Each is `halo`, or less where the grid ends first and is not periodic.
   Index before = 0;
   Index after = 0;
   /// How many steps of radius 1 can follow an exchange before an owned cell is wrong.
   int halo = 1;
+  /// Whether the last layer is followed by the first.
   bool periodic = false;
 
   /// Appends steps that fill a field's halos from the layers' owners. Every process must run them.
@@ -49,24 +51,24 @@ struct Subdomain {
     extents[0] = held();
     return extents;
   }
-};
 
-namespace detail {
-/// Throws UsageError unless the subdomain has its steps, and wraps round if and only if the boundary across it does.
-void check_subdomain(const Subdomain& subdomain, Boundary across);
-}  // namespace detail
+  /// For a solver that takes one. Throws UsageError unless both functions are set, and the subdomain is periodic if and
+  /// only if `across`, the boundary of the slowest dimension, is.
+  void check(Boundary across) const;
+};
 
 /// Appends that many steps, or iterations.
 using AppendCount = std::function<void(Sequence&, Index count)>;
 
 /// Appends a loop of `count` steps of radius 1: it exchanges the halos of `field`, calls `append` for up to `halo`
 /// steps, and so on. `append` sees the field as a whole grid, with the true boundaries. Where that is wrong, at a cut,
-/// the error gets no further than the halo. The loop counts steps, and leaves the halos stale.
+/// the error gets no further than the halo. The loop counts steps, and leaves the halos stale. Throws
+/// UsageError if the subdomain lacks its functions.
 Loop repeat_with_exchanges(Sequence& steps, std::string_view name, Index count, const Subdomain& subdomain,
                            const AnyField& field, const AppendCount& append);
 
 /// For the body of a loop with a fixed cap and LoopOptions::batch: appends `batch` iterations, or in the last run as
-/// many as are left.
+/// many as are left. Throws UsageError if `batch` is below 1.
 void append_batch(Sequence& body, Index cap, int batch, const AppendCount& append);
 
 }  // namespace graphloop
