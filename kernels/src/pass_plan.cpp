@@ -3,6 +3,8 @@
 #include <cmath>
 #include <string>
 
+#include <cuda/cmath>
+
 #include <graphloop/error.hpp>
 #include <graphloop/kernels/detail/pass_plan.hpp>
 
@@ -27,9 +29,6 @@ constexpr Index most_stacks = 8;
 // The deepest that was measured. Only grids of one wave of tiles still gained at it.
 constexpr int deepest_tile_pass = 20;
 
-Index divide_up(Index value, Index divisor) { return value / divisor + (value % divisor != 0); }
-int round_up(int value, int multiple) { return static_cast<int>(divide_up(value, multiple)) * multiple; }
-
 int attribute_of(const Context& context, cudaDeviceAttr attribute) {
   int value = 0;
   if (const cudaError_t error = cudaDeviceGetAttribute(&value, attribute, context.device()); error != cudaSuccess) {
@@ -42,15 +41,15 @@ int attribute_of(const Context& context, cudaDeviceAttr attribute) {
 /// outside if `keeps_ghosts`. Returns false if the halos leave a tile nothing to own.
 bool cut(TileAxis& axis, int size, int halo, int alignment = 1, bool keeps_ghosts = false) {
   axis.size = size;
-  axis.halo = round_up(halo, alignment);
+  axis.halo = cuda::round_up(halo, alignment);
   axis.margin = axis.periodic() ? axis.halo : keeps_ghosts ? alignment : 0;
   const int after = axis.periodic() ? halo : static_cast<int>(keeps_ghosts);
   const int uncovered = std::max(axis.margin + axis.extent + after - size, 0);
   const int stride = size - 2 * axis.halo;
   if (uncovered > 0 && stride <= 0) return false;
-  axis.tiles = 1 + static_cast<int>(uncovered > 0 ? divide_up(uncovered, stride) : 0);
+  axis.tiles = 1 + (uncovered > 0 ? cuda::ceil_div(uncovered, stride) : 0);
   axis.shift = 31 + static_cast<int>(std::bit_width(static_cast<unsigned>(axis.tiles - 1)));
-  axis.reciprocal = static_cast<unsigned>(divide_up(Index{1} << axis.shift, axis.tiles));
+  axis.reciprocal = static_cast<unsigned>(cuda::ceil_div(Index{1} << axis.shift, axis.tiles));
   return true;
 }
 
@@ -65,9 +64,9 @@ void cut_columns(PassPlan& plan, Index columns, int multiprocessors) {
   for (int pieces = 1; pieces <= std::min(plan.z.extent, most_pieces); ++pieces) {
     TileAxis z = plan.z;
     const int shared = z.periodic() ? 0 : 2 * plan.depth;
-    const int length = static_cast<int>(divide_up(std::max(z.extent - shared, 1), pieces)) + 2 * plan.depth;
+    const int length = cuda::ceil_div(std::max(z.extent - shared, 1), pieces) + 2 * plan.depth;
     cut(z, length, plan.depth);
-    if (const Index time = divide_up(columns * z.tiles, multiprocessors) * length; time < least) {
+    if (const Index time = cuda::ceil_div(columns * z.tiles, multiprocessors) * length; time < least) {
       least = time;
       plan.z = z;
     }
@@ -79,7 +78,7 @@ double time_of_pass(const StencilProblem& problem, const PassPlan& plan, double 
   constexpr double launch = 1.6;
   double cells = 1;
   for (const Index extent : problem.extents) cells *= static_cast<double>(extent);
-  const auto tiles = static_cast<double>(divide_up(plan.tiles, multiprocessors));
+  const auto tiles = static_cast<double>(cuda::ceil_div(Index{plan.tiles}, multiprocessors));
   const double arrays = 1 + problem.side_fields;
   // Moving a tile has a cost, and so has each step: one for a block alone, and less when blocks fill each other's
   // waits.
@@ -126,7 +125,7 @@ void check(std::string_view step, const StencilProblem& problem) {
 int balanced_depth(const StencilProblem& problem, int most) {
   if (problem.options.max_depth > 0) most = std::min(most, problem.options.max_depth);
   const Index count = std::max<Index>(problem.count.value_or(most), 1);
-  return static_cast<int>(divide_up(count, divide_up(count, most)));
+  return static_cast<int>(cuda::ceil_div(count, cuda::ceil_div(count, most)));
 }
 
 }  // namespace
@@ -145,7 +144,6 @@ std::optional<PassPlan> make_plan(const Context& context, const StencilProblem& 
   if (std::ranges::min(problem.extents) == 0) return plan;
 
   const PatchLayout layout = layout_of(kernel, problem.element_bytes, problem.side_fields, problem.varies_by_step);
-  const std::size_t row_bytes = static_cast<std::size_t>(layout.width()) * problem.element_bytes;
   bool fits = true;
   if (!context.on_gpu()) {
     const auto [z, y, x] = problem.rank == 3 ? host_volume_tile : host_plane_tile;
@@ -159,12 +157,12 @@ std::optional<PassPlan> make_plan(const Context& context, const StencilProblem& 
     fits = depth <= max_column_depth && cut(plan.y, layout.height(), depth) &&
            cut(plan.x, layout.width(), depth, layout.columns);
     cut_columns(plan, tiles_in_a_layer(problem, plan), attribute_of(context, cudaDevAttrMultiProcessorCount));
-    plan.shared_bytes = static_cast<std::size_t>(2 * depth * (layout.height() + 2)) * row_bytes;
+    plan.shared_bytes = static_cast<std::size_t>(2 * depth * layout.plane_cells()) * problem.element_bytes;
   } else {
     fits = cut(plan.y, layout.height(), depth) && cut(plan.x, layout.width(), depth, layout.columns, true);
     plan.shared_bytes =
-        static_cast<std::size_t>(4 * layout.bands() + 4 + (1 + problem.side_fields) * (layout.height() + 2)) *
-        row_bytes;
+        static_cast<std::size_t>(layout.edge_cells() + (1 + problem.side_fields) * layout.plane_cells()) *
+        problem.element_bytes;
   }
   const Index tiles = tiles_in_a_layer(problem, plan) * plan.z.tiles;
   plan.tiles = static_cast<unsigned>(tiles);
@@ -187,7 +185,7 @@ PassPlan choose_plan(std::string_view step, const Context& context, const Stenci
     const Index count = std::max<Index>(problem.count.value_or(plan.depth), 1);
     // Passes that are not all alike are counted, each in the next one's prologue.
     const double counting = count % plan.depth == 0 ? 0 : 0.6;
-    const double steps = static_cast<double>(count) / static_cast<double>(divide_up(count, plan.depth));
+    const double steps = static_cast<double>(count) / static_cast<double>(cuda::ceil_div(count, plan.depth));
     return (time_of_pass(problem, plan, steps, multiprocessors) + counting) / steps;
   };
   for (const PassKernel kernel : {PassKernel::small_tile, PassKernel::large_tile, PassKernel::column}) {

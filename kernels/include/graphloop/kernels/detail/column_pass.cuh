@@ -9,6 +9,7 @@
 
 #include <cuda/std/utility>
 
+#include <graphloop/kernels/detail/opaque.cuh>
 #include <graphloop/kernels/detail/patch.cuh>
 #include <graphloop/kernels/detail/plain_pass.cuh>
 
@@ -77,8 +78,7 @@ struct ColumnPass : Base {
   static constexpr int lanes = layout.lanes;
   static constexpr int rows = layout.rows;
   static constexpr int columns = layout.columns;
-  /// A plane in shared memory has a row more above the tile, and one below.
-  static constexpr int plane_strips = (layout.height() + 2) * lanes;
+  static constexpr int plane_strips = layout.plane_cells() / columns;
   static constexpr std::ptrdiff_t row_strips = lanes;
   static constexpr int nowhere = INT32_MIN;
   using Row = Strip<Real, columns>;

@@ -104,6 +104,12 @@ struct PatchLayout {
   GRAPHLOOP_FUNCTION constexpr int bands() const { return threads / lanes; }
   GRAPHLOOP_FUNCTION constexpr int height() const { return bands() * rows; }
   GRAPHLOOP_FUNCTION constexpr int width() const { return lanes * columns; }
+
+  /// A plane of a tile in shared memory has a row more above the tile, and one below.
+  GRAPHLOOP_FUNCTION constexpr int plane_cells() const { return (height() + 2) * width(); }
+  /// What the bands take at the start of shared memory: a first and a last row each, between two rows of zeros, for
+  /// even steps and for odd. So one barrier a step is enough.
+  GRAPHLOOP_FUNCTION constexpr int edge_cells() const { return 2 * (2 * bands() + 2) * width(); }
 };
 
 constexpr PatchLayout layout_of(PassKernel kernel, std::size_t element_bytes, int side_fields,

@@ -13,12 +13,6 @@ inline constexpr unsigned all_lanes = ~0U;
 /// Tells the compiler that a value is the same in every lane of a warp.
 __device__ __forceinline__ int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
 
-/// Stops the compiler from keeping what follows from a value in registers, all through a loop.
-__device__ __forceinline__ int opaque(int value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
-
 /// The same value, in a register of the compiler's choice. Cells that are loaded or stored four at a time are otherwise
 /// tied to registers that put opposite neighbours in one bank, which makes adding them take twice as long.
 __device__ __forceinline__ float detached(float value, int zero) {

@@ -14,9 +14,7 @@ struct TileBand {
   static constexpr int columns = Layout.columns;
   static constexpr int bands = Layout.bands();
   static constexpr int width = Layout.width();
-  /// What the bands take at the start of shared memory: a first and a last row each, between two rows of zeros, for
-  /// even steps and for odd. So one barrier a step is enough.
-  static constexpr int shared_cells = (4 * bands + 4) * width;
+  static constexpr int shared_cells = Layout.edge_cells();
   using Row = Strip<Real, columns>;
 
   __device__ __forceinline__ TileBand(const PassPlan& whole, int band) : plan(whole), index(band) {

@@ -5,6 +5,7 @@
 // the cache.
 #pragma once
 
+#include <graphloop/kernels/detail/opaque.cuh>
 #include <graphloop/kernels/detail/plain_pass.cuh>
 #include <graphloop/kernels/detail/tile_band.cuh>
 #include <graphloop/kernels/detail/tile_stage.cuh>

@@ -91,7 +91,7 @@ class TileStage {
   static constexpr int columns = Layout.columns;
   static constexpr int bands = Layout.bands();
   static constexpr int width = Layout.width();
-  static constexpr int array_cells = (Layout.height() + 2) * width;
+  static constexpr int array_cells = Layout.plane_cells();
   /// A tile is under way after this many steps.
   static constexpr int requests = rows % 4 == 0 ? 4 : 1;
   static constexpr int rows_at_once = rows / requests;
