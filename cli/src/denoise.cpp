@@ -103,7 +103,7 @@ void pair_with_planes(io::Image<Real>& image, std::span<Real> planes, Visit visi
 }
 
 /// Scales the defaults to the image and its spacing, so that their units do not matter.
-decltype(PeronaMalikOptions::kappa) kappa_for(const DenoiseArguments& arguments, const Statistics& image) {
+Kappa kappa_for(const DenoiseArguments& arguments, const Statistics& image) {
   const std::vector<double>& spacing = arguments.diffusion.spacing;
   const double span = image.max > image.min ? image.max - image.min : default_kappa_span;
   const auto scaled = [&](double kappa) {
@@ -116,13 +116,13 @@ decltype(PeronaMalikOptions::kappa) kappa_for(const DenoiseArguments& arguments,
   }
   if (!range.empty()) throw UsageError("--kappa-range is what --kappa auto is clamped to. Give both, or neither.");
   if (arguments.kappa.size() == 2) return LinearKappa{arguments.kappa[0], arguments.kappa[1]};
-  return arguments.kappa.empty() ? scaled(std::get<double>(PeronaMalikOptions{}.kappa)) : arguments.kappa[0];
+  return arguments.kappa.empty() ? scaled(PeronaMalikOptions{}.kappa.constant().value_or(0)) : arguments.kappa[0];
 }
 
 /// That of the last iteration, or NaN if it is not known.
 double last_kappa(const PeronaMalikOptions& options, Index iterations) {
-  if (const auto* fixed = std::get_if<double>(&options.kappa)) return *fixed;
-  if (const auto* linear = std::get_if<LinearKappa>(&options.kappa)) {
+  if (const auto& fixed = options.kappa.constant()) return *fixed;
+  if (const auto& linear = options.kappa.linear()) {
     return iterations > 1 ? std::lerp(linear->first, linear->last,
                                       static_cast<double>(iterations - 1) / static_cast<double>(options.iterations - 1))
                           : linear->first;
@@ -189,7 +189,7 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
   outcome.summary +=
       text(arguments.image ? "" : "generated image: ", counted(format.frames, is_volume ? "plane" : "frame"), " of ",
            format.height, " x ", format.width, ", ", counted(format.channels, "channel"), ", kappa ", kappa,
-           std::holds_alternative<double>(options.kappa) ? "; " : " at the end; ", result.words(), "\n");
+           options.kappa.constant() ? "; " : " at the end; ", result.words(), "\n");
   if (arguments.image) warn_unless_saved(arguments, outcome);
   return outcome;
 }

@@ -44,8 +44,8 @@ struct ClampKappa {
 };
 
 template <int Rank, class Real, int FieldRank>
-void estimate_kappa(Sequence& steps, const PeronaMalikOptions& options, const DoubleBuffer<Real, FieldRank>& u,
-                    const Array<Real>& kappas) {
+void estimate_kappa(Sequence& steps, const PeronaMalikOptions& options, const AutomaticKappa& rule,
+                    const DoubleBuffer<Real, FieldRank>& u, const Array<Real>& kappas) {
   const Range<3> cells = detail::cells_by_frame<Rank>(u);
   SumOfSlopes<Real> sum{cells.box().end[1], u.extent(FieldRank - 2), u.extent(FieldRank - 1), {}};
   double slopes = 0;
@@ -58,7 +58,7 @@ void estimate_kappa(Sequence& steps, const PeronaMalikOptions& options, const Do
   const Array<double> sums(steps.context(), kappas.size());
   const Scalar<double> mean(steps.context(), 0, "kappa");
   steps.reduce("slopes", cells, sum_into(sums), sum, u.current(), pitch_of(u.current()));
-  const ClampKappa<Real> clamp{std::get<AutomaticKappa>(options.kappa), slopes, static_cast<double>(kappas.size())};
+  const ClampKappa<Real> clamp{rule, slopes, static_cast<double>(kappas.size())};
   steps.reduce("kappa", all(kappas), sum_into(mean), clamp, sums, kappas);
   if (options.kappa_history) steps.record(*options.kappa_history, mean);
 }
@@ -73,8 +73,8 @@ Loop append_with_flux(Sequence& steps, const PeronaMalikOptions& options, const 
     update.weights[axis] = static_cast<Real>(options.lambda.value_or(0) / (spacing * spacing));
   }
   const Array<Real> kappas(steps.context(), detail::cells_by_frame<Rank>(u).box().end[0]);
-  if (const auto* fixed = std::get_if<double>(&options.kappa)) kappas.fill(static_cast<Real>(*fixed));
-  if (const auto* linear = std::get_if<LinearKappa>(&options.kappa)) {
+  if (const auto& fixed = options.kappa.constant()) kappas.fill(static_cast<Real>(*fixed));
+  if (const auto& linear = options.kappa.linear()) {
     kappas.fill(static_cast<Real>(linear->first));
     update.pace = options.iterations > 1 ? 1 / static_cast<Real>(options.iterations - 1) : 0;
     update.last_kappa = static_cast<Real>(linear->last);
@@ -85,11 +85,11 @@ Loop append_with_flux(Sequence& steps, const PeronaMalikOptions& options, const 
         .boundary = options.boundary, .boundary_value = options.boundary_value, .max_depth = perona_malik_depth};
     return repeat_stencil(sequence, name, count, u, stencil, update, kappas, first, step_number);
   };
-  const bool estimates = std::holds_alternative<AutomaticKappa>(options.kappa);
-  if (!estimates && !options.history)
+  const std::optional<AutomaticKappa>& rule = options.kappa.automatic();
+  if (!rule && !options.history)
     return sweep(steps, "perona_malik", options.iterations, Scalar<Index>(steps.context()));
   return steps.repeat("perona_malik", options.iterations, [&](Sequence& body) {
-    if (estimates) estimate_kappa<Rank>(body, options, u, kappas);
+    if (rule) estimate_kappa<Rank>(body, options, *rule, u, kappas);
     sweep(body, "step", 1, body.iteration());
     if (options.history) detail::record_largest_change(body, *options.history, u);
   });
@@ -115,12 +115,12 @@ void check_kappa(const PeronaMalikOptions& options) {
       valid = valid && std::isnormal(static_cast<Real>(2 / (kappa * spacing)));
     require_option(valid, name, kappa, "above 0, and within the range of the working precision");
   };
-  if (const auto* fixed = std::get_if<double>(&options.kappa)) require_kappa("kappa", *fixed);
-  if (const auto* linear = std::get_if<LinearKappa>(&options.kappa)) {
+  if (const auto& fixed = options.kappa.constant()) require_kappa("kappa", *fixed);
+  if (const auto& linear = options.kappa.linear()) {
     require_kappa("the first kappa", linear->first);
     require_kappa("the last kappa", linear->last);
   }
-  if (const auto* automatic = std::get_if<AutomaticKappa>(&options.kappa)) {
+  if (const auto& automatic = options.kappa.automatic()) {
     require_kappa("the least kappa", automatic->least);
     require_kappa("the most kappa", automatic->most);
     require_option(automatic->most >= automatic->least, "the most kappa", automatic->most, "no less than the least");

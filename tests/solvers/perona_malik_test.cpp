@@ -24,8 +24,8 @@ Picture noise(Index height, Index width, unsigned seed = 1) {
 }
 
 /// `kappa_at(step, mean_slope)` gives each step's kappa.
-template <class Kappa>
-Pixels plain_diffusion(PlainField field, const PeronaMalikOptions& options, const Kappa& kappa_at) {
+template <class KappaAt>
+Pixels plain_diffusion(PlainField field, const PeronaMalikOptions& options, const KappaAt& kappa_at) {
   const auto spacing = [&](std::size_t axis) { return options.spacing.empty() ? 1 : options.spacing[axis]; };
   for (Index step = 0; step < options.iterations; ++step) {
     double slopes = 0, pairs = 0;
@@ -48,7 +48,7 @@ Pixels plain_diffusion(PlainField field, const PeronaMalikOptions& options, cons
 
 Pixels plain_diffusion(const Picture& picture, const PeronaMalikOptions& options) {
   return plain_diffusion({{picture.height, picture.width}, picture.pixels}, options,
-                         [&](double, double) { return std::get<double>(options.kappa); });
+                         [&](double, double) { return options.kappa.constant().value_or(0); });
 }
 
 TEST_P(PeronaMalikTest, EqualsAPlainTwoArrayLoop) {
@@ -90,7 +90,7 @@ TEST_P(PeronaMalikTest, DiffusesEachFrameOfAPitchedStackByItself) {
 
 TEST_P(PeronaMalikTest, ScalesWithTheImageAndKappa) {
   Picture picture = noise(20, 30);
-  Pixels expected = diffuse<float>(context(), picture, {.kappa = 13.0});
+  Pixels expected = diffuse<float>(context(), picture, {.kappa = 13});
   for (double& pixel : picture.pixels) pixel *= 1024;
   for (double& pixel : expected) pixel *= 1024;
   EXPECT_EQ(diffuse<float>(context(), picture, {.kappa = 13.0 * 1024}), expected);
@@ -199,10 +199,11 @@ TEST(PeronaMalikOptionsTest, AreRefusedByName) {
                           {{.lambda = 0}, "lambda is 0"},
                           {{.lambda = std::nan("")}, "lambda is nan"},
                           {{.iterations = -1}, "iterations is -1"},
-                          {{.kappa = 0.0}, "kappa is 0"},
-                          {{.kappa = -3.0}, "kappa is -3"},
+                          {{.kappa = 0}, "kappa is 0"},
+                          {{.kappa = -3}, "kappa is -3"},
                           {{.kappa = 1e-60}, "kappa is 1e-60"},
                           {{.kappa = LinearKappa{1, 0}}, "the last kappa is 0"},
+                          {{.kappa = AutomaticKappa{}}, "the least kappa is 0"},
                           {{.kappa = AutomaticKappa{2, 1}}, "no less than the least"},
                           {{.kappa = AutomaticKappa{1, 2, 0}}, "factor is 0"},
                           {{.spacing = {1, 1, 1}}, "the number of spacings is 3"},

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include <graphloop/double_buffer.hpp>
@@ -20,24 +19,43 @@ enum class Conductance {
 
 /// Kappa runs linearly from `first` in the first iteration to `last` in the last.
 struct LinearKappa {
-  double first;
-  double last;
+  double first = 0;
+  double last = 0;
 };
 
 /// Before every iteration, each frame's kappa is estimated on the device as `factor` times the mean size of the slopes
 /// between neighbours, and clamped. So it falls as the noise does. That takes a pass over memory of its own.
 struct AutomaticKappa {
-  double least;
-  double most;
+  /// Both must be given.
+  double least = 0;
+  double most = 0;
   /// With Gaussian noise the default is exceeded by one slope in ten, which is the level that Perona and Malik chose.
   double factor = 2.06;
+};
+
+/// A number, a LinearKappa or an AutomaticKappa.
+class Kappa {
+ public:
+  constexpr Kappa(double constant) : constant_(constant) {}
+  constexpr Kappa(LinearKappa linear) : linear_(linear) {}
+  constexpr Kappa(AutomaticKappa automatic) : automatic_(automatic) {}
+
+  /// Exactly one of these has a value.
+  constexpr const std::optional<double>& constant() const { return constant_; }
+  constexpr const std::optional<LinearKappa>& linear() const { return linear_; }
+  constexpr const std::optional<AutomaticKappa>& automatic() const { return automatic_; }
+
+ private:
+  std::optional<double> constant_;
+  std::optional<LinearKappa> linear_;
+  std::optional<AutomaticKappa> automatic_;
 };
 
 struct PeronaMalikOptions {
   Index iterations = 25;
   /// Slopes well above this are edges. It is in the image's units for each unit of spacing, and the default suits
   /// values from 0 to 255.
-  std::variant<double, LinearKappa, AutomaticKappa> kappa = 20.0;
+  Kappa kappa = 20;
   /// The time step, up to the stability limit of 1 / (2 sum(1 / spacing^2)). The default is 0.8 of the limit, which is
   /// 0.2 for an image of unit spacing.
   std::optional<double> lambda = std::nullopt;
