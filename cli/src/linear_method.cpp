@@ -128,7 +128,8 @@ Attempt attempt(const MethodChoice& choice, const KrylovOptions& options, const 
   }
   const KrylovSolver<Real> solver = make_krylov(choice, options, matrix);
   Attempt result = run(solver);
-  if (result.report.stop_reason == StopReason::breakdown) result.breakdown = solver.explain_breakdown();
+  if (result.report.stop_reason == StopReason::breakdown)
+    result.breakdown = solver.explain_failure(StopReason::breakdown);
   return result;
 }
 

@@ -21,9 +21,12 @@ class CgMethod : public KrylovMethod<Real> {
   using KrylovMethod<Real>::KrylovMethod;
 
   typename KrylovMethod<Real>::Facts facts() const final {
-    return {"CG", "cg",
-            "CG needs a symmetric positive definite matrix and preconditioner, and found that one of them is not "
-            "positive definite. Use GMRES or BiCGSTAB."};
+    return {.name = "CG",
+            .loop_name = "cg",
+            .breakdown =
+                "CG needs a symmetric positive definite matrix and preconditioner, and found that one of them is not "
+                "positive definite. Use GMRES or BiCGSTAB.",
+            .needs_symmetry = true};
   }
 };
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "asymmetry.hpp"
 #include "krylov_method.hpp"
 #include "operator_steps.cuh"
 #include "stopping.cuh"
@@ -110,6 +111,23 @@ KrylovOptions checked(KrylovOptions options, Index rows, const Preconditioner<Re
   return options;
 }
 
+/// Completes a sentence whose subject is the method.
+std::string describe_shortfall(StopReason reason, bool minimizes_residual) {
+  switch (reason) {
+    case StopReason::iteration_limit:
+      return "reached max_iterations. Raise it, or use a stronger preconditioner.";
+    case StopReason::diverged:
+      return "raised the residual past divergence_factor. Use GMRES, whose residual never rises.";
+    case StopReason::stagnated:
+      return minimizes_residual
+                 ? "no longer lowers the residual. Raise restart or the tolerance, or check that the system has a "
+                   "solution."
+                 : "no longer lowers the residual, most likely because of rounding. Raise the tolerance.";
+    default:
+      return "met a NaN or an infinity. Check A, b and the guess, or scale the system nearer to 1.";
+  }
+}
+
 }  // namespace
 
 template <Precision Real>
@@ -199,12 +217,22 @@ Report KrylovSolver<Real>::solve(const Array<const Real>& b, const Array<Real>& 
 }
 
 template <Precision Real>
-std::string KrylovSolver<Real>::explain_breakdown() const {
+std::string KrylovSolver<Real>::explain_failure(StopReason reason) const {
+  if (is_success(reason) || reason == StopReason::cancelled) return {};
+  const auto facts = method_->facts();
+  const std::string name(facts.name);
   if (const auto& zeros = traits_of(preconditioner_).zero_divisors; zeros && zeros->to_host() > 0) {
     return "The preconditioner divides by the diagonal, which has a zero in " +
            std::to_string(static_cast<Index>(zeros->to_host())) + " of its rows. Use GMRES with no preconditioner.";
   }
-  return std::string(method_->facts().breakdown);
+  const std::optional<CsrMatrix<Real>>& matrix = a_.matrix();
+  if (facts.needs_symmetry && matrix) {
+    if (const std::optional<std::string> entries = detail::find_asymmetry(*matrix))
+      return name + " needs a symmetric matrix, but " + *entries + ". Use GMRES or BiCGSTAB.";
+  }
+  if (reason == StopReason::breakdown) return std::string(facts.breakdown);
+  return name + " " + detail::describe_shortfall(reason, facts.minimizes_residual) +
+         (facts.needs_symmetry && !matrix ? " Also check that the operator is symmetric, as " + name + " needs." : "");
 }
 
 template class KrylovSolver<float>;

@@ -62,6 +62,7 @@ class KrylovMethod {
     std::string_view breakdown;
     /// Whether the residual never rises, so that a cycle that gains nothing would only be repeated.
     bool minimizes_residual = false;
+    bool needs_symmetry = false;
   };
 
   KrylovMethod(LinearOperator<Real> a, Preconditioner<Real> preconditioner)

@@ -70,7 +70,7 @@ TEST_P(KrylovStoppingTest, ARotationBreaksBicgstabDownButNotGmres) {
     const KrylovSolver<double> bicgstab =
         make_solver(context(), system, {Method::bicgstab, Inverse::none, matrix_free});
     EXPECT_EQ(solve_with(bicgstab, system.b), (Solved{0, StopReason::breakdown, 1, {0, 0}}));
-    EXPECT_THAT(bicgstab.explain_breakdown(), HasSubstr("Use GMRES"));
+    EXPECT_THAT(bicgstab.explain_failure(StopReason::breakdown), HasSubstr("Use GMRES"));
     const Recipe gmres{Method::gmres, Inverse::none, matrix_free};
     EXPECT_EQ(solve(context(), system, gmres), (Solved{2, StopReason::converged, 0, {0, 1}}));
     expect_outcome(solve(context(), system, gmres, {.restart = 1}), StopReason::stagnated, 1);
@@ -85,16 +85,40 @@ TEST_P(KrylovStoppingTest, CgNamesAnIndefiniteMatrixAndKeepsItsLastIterate) {
     expect_outcome(solved, StopReason::breakdown, 1);
     EXPECT_EQ(solved.x, (Vector{2, 2}));
     EXPECT_DOUBLE_EQ(solved.relative_residual, 3);
-    EXPECT_THAT(cg.explain_breakdown(), HasSubstr("not positive definite. Use GMRES"));
+    EXPECT_THAT(cg.explain_failure(StopReason::breakdown), HasSubstr("not positive definite. Use GMRES"));
   }
 }
 
-TEST_P(KrylovStoppingTest, CgNeverConvergesFalselyOnAnUnsymmetricMatrix) {
+TEST_P(KrylovStoppingTest, CgFailsOnAnUnsymmetricMatrixAndSaysWhy) {
   const System system = grid_system(10, 2);
   for (const bool matrix_free : {false, true}) {
-    const Solved solved = solve(context(), system, {Method::cg, Inverse::none, matrix_free}, {.max_iterations = 500});
-    EXPECT_FALSE(is_success(solved.stop_reason));
+    const KrylovSolver<double> cg =
+        make_solver(context(), system, {Method::cg, Inverse::none, matrix_free}, {.max_iterations = 500});
+    const StopReason reason = solve_with(cg, system.b).stop_reason;
+    EXPECT_FALSE(is_success(reason));
+    EXPECT_THAT(cg.explain_failure(reason),
+                HasSubstr(matrix_free ? "symmetric" : "needs a symmetric matrix, but entry (0, 1)"));
   }
+}
+
+TEST_P(KrylovStoppingTest, CgJudgesSymmetryBySummedEntriesAndAllowsForRounding) {
+  const auto explanation = [&](double below) {
+    const System system{{0, 3, 5}, {1, 0, 1, 1, 0}, {0.25, 4, 0.5, 4, below}, {1, 2}};
+    const KrylovSolver<float> cg = make_solver<float>(context(), system, {Method::cg}, {.max_iterations = 1});
+    return cg.explain_failure(solve_with(cg, system.b).stop_reason);
+  };
+  EXPECT_THAT(explanation(0.75), HasSubstr("CG reached max_iterations"));
+  EXPECT_THAT(explanation(0.75 + 0x1p-23), HasSubstr("CG reached max_iterations"));
+  EXPECT_THAT(explanation(0.7), HasSubstr("entry (0, 1) is 0.75 and entry (1, 0) is 0.7,"));
+}
+
+TEST_P(KrylovStoppingTest, ExplainsEachKindOfFailureAndNoSuccess) {
+  const System system = dense_system({{0, 1}, {-1, 0}}, {1, 0});
+  const KrylovSolver<double> gmres = make_solver(context(), system, {Method::gmres}, {.restart = 1});
+  const auto explanation = [&](const Vector& b) { return gmres.explain_failure(solve_with(gmres, b).stop_reason); };
+  EXPECT_THAT(explanation(system.b), HasSubstr("Raise restart"));
+  EXPECT_THAT(explanation({std::nan(""), 0}), HasSubstr("NaN"));
+  EXPECT_EQ(explanation({0, 0}), "");
 }
 
 TEST_P(KrylovStoppingTest, GmresStagnatesAtTheLeastResidualOfASingularSystem) {
@@ -119,7 +143,7 @@ TEST_P(KrylovStoppingTest, NamesAZeroDiagonalAndLeavesXAlone) {
     const Solved solved = solve_with(solver, system.b, {7, 8, 9});
     expect_outcome(solved, StopReason::breakdown, 0);
     EXPECT_EQ(solved.x, (Vector{7, 8, 9}));
-    EXPECT_THAT(solver.explain_breakdown(), HasSubstr("a zero in 2 of its rows"));
+    EXPECT_THAT(solver.explain_failure(StopReason::breakdown), HasSubstr("a zero in 2 of its rows"));
   }
 }
 

@@ -26,6 +26,13 @@ template <Precision Real>
 class KrylovMethod;
 }
 
+template <Precision Real>
+class Bicgstab;
+template <Precision Real>
+class Cg;
+template <Precision Real>
+class Gmres;
+
 /// Any of Cg, Bicgstab and Gmres: each converts to it and loses nothing, so a program can choose one as it runs.
 ///
 /// A method iterates until its own estimate of the residual meets the tolerance. It then computes b - Ax, and starts
@@ -39,7 +46,8 @@ class KrylovMethod;
 ///     non_finite  a value is NaN or infinite
 ///
 /// If b is zero, so is x, whatever the guess. A solver owns its workspace, which its copies share, so it does one solve
-/// at a time. A program that it was appended to does not need it any more.
+/// at a time. A program that it was appended to does not need it any more. Each constructor throws UsageError if an
+/// option is out of range, or the preconditioner was made for another size.
 template <Precision Real>
 class KrylovSolver {
  public:
@@ -56,11 +64,15 @@ class KrylovSolver {
   /// |b - Ax| / |b| when the latest solve ended; zero if b is.
   Scalar<const double> relative_residual() const { return relative_residual_; }
 
-  /// After a solve that ended as `breakdown`, a sentence or two on the cause, and on a method that would suit.
-  std::string explain_breakdown() const;
+  /// A sentence or two on why the latest solve ended for this reason, and on what to do about it; empty if it converged
+  /// or was cancelled. For Cg it reads a CsrMatrix back, to name an entry that is not symmetric.
+  std::string explain_failure(StopReason reason) const;
 
- protected:
-  /// Throws UsageError if an option is out of range, or the preconditioner was made for another size.
+ private:
+  friend Bicgstab<Real>;
+  friend Cg<Real>;
+  friend Gmres<Real>;
+
   KrylovSolver(LinearOperator<Real> a, Preconditioner<Real> preconditioner, KrylovOptions options);
 
   /// Makes the method's workspace, which comes after the checks.
@@ -69,7 +81,6 @@ class KrylovSolver {
     method_ = std::make_shared<const Method>(a_, preconditioner_, arguments...);
   }
 
- private:
   LinearOperator<Real> a_;
   Preconditioner<Real> preconditioner_;
   KrylovOptions options_;
