@@ -19,7 +19,9 @@ class Boundaries {
   constexpr Boundaries(Boundary y, Boundary x) : each_{Boundary::zero, y, x}, rank_(2) {}
   constexpr Boundaries(Boundary z, Boundary y, Boundary x) : each_{z, y, x}, rank_(3) {}
 
+  /// Whether these are for every edge, or for a grid of that many dimensions.
   constexpr bool suit(int rank) const { return rank_ == 0 || rank_ == rank; }
+  /// The last dimension is x, and the one before it y.
   constexpr Boundary z() const { return each_[0]; }
   constexpr Boundary y() const { return each_[1]; }
   constexpr Boundary x() const { return each_[2]; }

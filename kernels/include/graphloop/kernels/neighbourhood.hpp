@@ -10,6 +10,7 @@
 
 namespace graphloop {
 
+/// Which of the cells within its radius an update can read.
 enum class StencilShape {
   star,  ///< The cells along each axis.
   box,   ///< The diagonals too.
@@ -77,14 +78,12 @@ class Neighbourhood {
 
  private:
   // A box is stored row by row. A star is its row, then the arms of its column, then those along z.
+  template <int Axis>
+  static constexpr int box_stride = Axis == 0   ? 1
+                                    : Axis == 1 ? side
+                                                : side * side;
   template <int Place, int Axis>
-  static constexpr int box_offset = Axis == 2 && Rank == 2 ? 0
-                                                           : Place /
-                                                                     (Axis == 0   ? 1
-                                                                      : Axis == 1 ? side
-                                                                                  : side * side) %
-                                                                     side -
-                                                                 Radius;
+  static constexpr int box_offset = Axis < Rank ? Place / box_stride<Axis> % side - Radius : 0;
   template <int Arm>
   static constexpr int arm_offset = Arm < 0 || Arm >= 2 * Radius ? 0
                                     : Arm < Radius               ? Arm - Radius
@@ -122,6 +121,7 @@ class Neighbourhood {
 template <Precision Real, int Rank, int Radius = 1>
 using StarStencil = Neighbourhood<Real, Rank, StencilShape::star, Radius>;
 
+/// With radius 1, the nine- and 27-point stencils. On a GPU these take one step in each pass.
 template <Precision Real, int Rank, int Radius = 1>
 using BoxStencil = Neighbourhood<Real, Rank, StencilShape::box, Radius>;
 

@@ -15,7 +15,7 @@ struct ParallelBeamGeometry {
   /// From 1 to 16,384.
   Index detectors = 0;
   /// One for each row of a sinogram, in any order.
-  std::vector<double> angles_in_degrees;
+  std::vector<double> angles_in_degrees = {};
   /// Where the axis of rotation falls, from 0 to `detectors - 1`. By default, c.
   std::optional<double> centre = std::nullopt;
 };

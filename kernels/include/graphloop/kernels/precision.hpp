@@ -5,6 +5,7 @@
 
 namespace graphloop {
 
+/// float or double.
 template <class T>
 concept Precision = std::same_as<T, float> || std::same_as<T, double>;
 

@@ -32,6 +32,7 @@ struct ProjectorShape {
   Index angles = 0;
   Index detectors = 0;
 
+  /// The shapes of the Arrays that hold that many slices.
   Shape<3> image(Index slices) const { return {slices, height, width}; }
   Shape<3> sinogram(Index slices) const { return {slices, angles, detectors}; }
   /// Throws UsageError unless these are the shapes of an image and a sinogram with as many slices.
@@ -45,11 +46,11 @@ struct ProjectorPair {
   using Append = std::function<void(Sequence& steps, const AngleSubset& subset, const Array<const Real, 3>& from,
                                     const Array<Real, 3>& to)>;
 
-  ProjectorShape shape;
+  ProjectorShape shape = {};
   /// Overwrites the sinogram's rows at the subset's angles.
-  Append project;
+  Append project = nullptr;
   /// Overwrites the whole image, using only the sinogram's rows at the subset's angles.
-  Append back_project;
+  Append back_project = nullptr;
   /// Promises that each slice is projected by itself and in the same way. A solver then saves time and memory by also
   /// calling the pair on a single slice.
   bool slices_alike = false;

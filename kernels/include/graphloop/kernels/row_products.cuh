@@ -14,7 +14,7 @@ namespace graphloop {
 /// Appends a step that calls `function(Index row, double product, arguments...)` for every row of `matrix`, where
 /// `product` is that row times `x`. It is summed in double, in an order that is the same from run to run. The arguments
 /// are those of any portable step, so `sum_into(scalar)` fuses a dot product or a norm with the product. Rows of over
-/// 512 entries take one more step, before it.
+/// 512 entries take one more step, before it. Throws UsageError unless `x` has an element for each column.
 template <Precision Real, class Function, class... Arguments>
 void for_each_row_product(Sequence& steps, std::string_view name, const CsrMatrix<Real>& matrix,
                           const std::type_identity_t<Array<const Real>>& x, Function function,

@@ -37,6 +37,8 @@ Loop repeat_stencil(Sequence& steps, std::string_view name, const StepCount& cou
 ///
 /// Past a boundary that is not periodic, an Array of the first kind is mirrored. The update must depend on its
 /// parameters alone: it is called more than once for some cells, and for values that are then thrown away.
+///
+/// Throws UsageError, naming the step, if an option is out of range or an Array's shape does not fit the grid.
 template <class T, int Rank, class Update, class... Arguments>
   requires(!detail::StencilResult<Update>)
 Loop repeat_stencil(Sequence& steps, std::string_view name, const StepCount& count, const DoubleBuffer<T, Rank>& u,

@@ -12,6 +12,7 @@
 namespace graphloop {
 
 struct StencilOptions {
+  /// What lies past the edges of the grid.
   Boundaries boundary = Boundary::zero;
   /// What lies past a `fixed` boundary.
   double boundary_value = 0;

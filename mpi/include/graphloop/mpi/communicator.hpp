@@ -15,6 +15,7 @@
 
 namespace graphloop::mpi {
 
+/// The types whose values the ranks can combine.
 template <class T>
 concept Combinable =
     std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;

@@ -40,20 +40,26 @@ class Clustering {
 
   /// Appends the steps that compute the results below, which later steps can use.
   void append_to(Sequence& steps) const;
-  /// Builds and runs a program of those steps.
+  /// Builds and runs a program of those steps. They have no loop, so there is nothing to report or to monitor.
   void solve() const;
+
+  // Known from the start.
 
   Index nodes() const;
   /// Without self-loops and repeats.
   Index edges() const;
   /// How many of the given edges joined a node to itself.
   Index self_loops() const;
+  /// For each node, d in the table above.
   Array<const Index> degrees() const;
+
+  // Written by the steps.
 
   /// For each node.
   Array<const double> coefficients() const;
   Array<const Index> node_triangles() const;
 
+  /// A third of the sum of node_triangles().
   Scalar<const Index> triangles() const;
   /// The mean coefficient of all the nodes, zeros included.
   Scalar<const double> average_clustering() const;

@@ -28,6 +28,7 @@ struct HaralickTextureOptions {
   Index levels = 256;
   /// Without one, each pixel is its own level, and must be a whole number below `levels`.
   std::optional<IntensityRange> range = std::nullopt;
+  /// At least one, and none of them (0, 0). By default, the pixel to the right.
   std::vector<PixelOffset> offsets = std::vector<PixelOffset>(1);
 };
 
@@ -49,6 +50,7 @@ struct TextureFeatures {
   bool operator==(const TextureFeatures&) const = default;
 };
 
+/// The pixel types that HaralickTexture is compiled for.
 template <class T>
 concept TexturePixel = Precision<T> || std::same_as<T, std::uint8_t> || std::same_as<T, std::uint16_t>;
 
@@ -71,7 +73,7 @@ class HaralickTexture {
   /// Throws UsageError if an option is out of range.
   explicit HaralickTexture(const Context& context, HaralickTextureOptions options = {});
 
-  /// Throws UsageError if the shapes disagree, or an offset is too long for any pair to fit in an image.
+  /// Appends one batch. Throws UsageError if the shapes disagree, or an offset is too long for any pair to fit.
   Loop append_to(Sequence& steps, const Images& images, const Features& features) const;
   Loop append_to(Sequence& steps, const Images& images, const std::optional<Mask>& mask,
                  const Features& features) const;

@@ -37,6 +37,7 @@ class Heat {
   /// Throws UsageError if an option is out of range.
   explicit Heat(HeatOptions options = {});
 
+  /// Appends the time steps. Throws UsageError if the boundaries do not suit the rank, or the field the subdomain.
   Loop append_to(Sequence& steps, const DoubleBuffer<Real, Rank>& field) const;
   Loop append_to(Sequence& steps, const DoubleBuffer<Real, Rank + 1>& frames) const;
 

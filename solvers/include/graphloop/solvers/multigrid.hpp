@@ -37,7 +37,7 @@ class Hierarchy;
 /// If f is zero, so is u, whatever the guess. The workspace is about two fields, and up to four where the spacings
 /// differ. Copies of a solver share it, so they do one solve at a time. A program that a solver was appended to does
 /// not need it any more.
-template <Precision Real, int Rank>
+template <Precision Real, int Rank = 2>
 class Multigrid {
  public:
   /// Throws UsageError if an option is out of range.

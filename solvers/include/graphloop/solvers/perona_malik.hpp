@@ -85,6 +85,7 @@ class PeronaMalik {
   /// Throws UsageError if an option is out of range.
   explicit PeronaMalik(PeronaMalikOptions options = {});
 
+  /// Appends the iterations. Throws UsageError if the boundaries do not suit the rank.
   Loop append_to(Sequence& steps, const DoubleBuffer<Real, Rank>& image) const;
   Loop append_to(Sequence& steps, const DoubleBuffer<Real, Rank + 1>& frames) const;
 

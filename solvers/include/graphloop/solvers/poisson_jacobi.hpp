@@ -37,8 +37,8 @@ struct PoissonJacobiOptions {
 ///     non_finite  the residual is NaN or infinite
 ///
 /// If f is zero, so is u, whatever the guess. The workspace is one field, which copies of a solver share, so they do
-/// one solve at a time.
-template <Precision Real, int Rank>
+/// one solve at a time. A program that a solver was appended to does not need it any more.
+template <Precision Real, int Rank = 2>
 class PoissonJacobi {
  public:
   /// Throws UsageError if an option is out of range.

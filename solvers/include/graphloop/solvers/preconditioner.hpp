@@ -41,13 +41,15 @@ struct PreconditionerTraits {
 template <Precision Real>
 class Preconditioner {
  public:
+  /// The identity, which the solvers leave out altogether.
   static Preconditioner none() { return Preconditioner(nullptr, {}, {}); }
 
   /// Divides by the diagonal. Throws UsageError if the operator has neither a matrix nor a diagonal.
   static Preconditioner jacobi(const LinearOperator<Real>& a);
 
   /// A polynomial in A, which is first scaled by its diagonal if it has one. It suits a matrix whose eigenvalues are
-  /// then real and positive, and takes no reduction, so it pays most where reductions are dear.
+  /// then real and positive, and takes no reduction, so it pays most where reductions are dear. Throws
+  /// UsageError if an option is out of range.
   static Preconditioner chebyshev(const LinearOperator<Real>& a, const ChebyshevOptions& options = {});
 
   /// Steps of your own, which write an approximate solution of `A * output = input`.
@@ -58,6 +60,7 @@ class Preconditioner {
 
   /// Appends the steps that must run before those of apply().
   void set_up(Sequence& steps) const;
+  /// Appends the steps that write `output` from `input`. Throws UsageError if they are one array, or of the wrong size.
   void apply(Sequence& steps, const Array<const Real>& input, const Array<Real>& output) const;
   /// The same, and this process's share of `dot = input . output`.
   void apply_and_dot(Sequence& steps, const Array<const Real>& input, const Array<Real>& output,
