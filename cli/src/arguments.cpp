@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <graphloop/loop.hpp>
+
 namespace graphloop::cli {
 
 void declare_printing(const Subcommand& command, Printing& printing) {
@@ -14,13 +16,17 @@ void declare_computation(const Subcommand& command, RunArguments& arguments, con
   command.choice(
       "--backend", arguments.backend,
       {{"auto", Backend::automatic}, {"graph", Backend::graph}, {"stream", Backend::stream}, {"host", Backend::host}},
-      "One CUDA graph, a plain launch loop, or the CPU");
+      "One CUDA graph, kernels launched one by one, or the CPU");
   declare_printing(command, arguments.printing);
+}
+
+void declare_precision(const Subcommand& command, RunArguments& arguments, const std::string& help) {
+  command.choice("--precision", arguments.in_float, {{"float", true}, {"double", false}}, help);
 }
 
 void declare_run(const Subcommand& command, RunArguments& arguments, const std::string& output_help) {
   command.file("--history", arguments.history, "A .csv file to write, with a row for each iteration");
-  command.choice("--precision", arguments.in_float, {{"float", true}, {"double", false}}, "The working precision");
+  declare_precision(command, arguments, "The working precision");
   declare_computation(command, arguments, output_help);
 }
 
@@ -36,7 +42,7 @@ void declare_edges(const Subcommand& command, EdgeArguments& edges) {
 void declare_mpi(const Subcommand& command, MpiArguments& mpi) {
   command.flag("--mpi", mpi.enabled, "Share the grid among the ranks that mpirun started; files must be .npy");
   command.count("--halo", mpi.halo,
-                "With --mpi, the layers of halo and so the steps between exchanges [48, or 8 in 3-D]");
+                "With --mpi, the layers of halo and so the steps between exchanges [48, or 8 in 3-D]", {1, max_batch});
 }
 
 void declare_last_axis(const Subcommand& command, io::LastAxis& last_axis) {

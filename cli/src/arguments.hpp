@@ -37,6 +37,7 @@ struct MpiArguments {
 
 void declare_mpi(const Subcommand& command, MpiArguments& mpi);
 void declare_printing(const Subcommand& command, Printing& printing);
+void declare_precision(const Subcommand& command, RunArguments& arguments, const std::string& help);
 /// Declares --output, --backend and the printing.
 void declare_computation(const Subcommand& command, RunArguments& arguments, const std::string& output_help);
 /// The same, with --precision and --history.

@@ -59,8 +59,8 @@ Outcome run_clustering(const ClusteringArguments& arguments) {
                {"average_clustering", average},
                {"transitivity", transitivity}});
   outcome.summary = text(
-      "clustering: ", seconds, " s on the ", to_string(context.backend()), " back end (", context.device_name(), ")\n",
-      counted(clustering.nodes(), "node"), ", ", counted(clustering.edges(), directed ? "directed edge" : "edge"),
+      "clustering: ", timing_text(context, seconds), "\n", counted(clustering.nodes(), "node"), ", ",
+      counted(clustering.edges(), directed ? "directed edge" : "edge"),
       clustering.self_loops() > 0 ? text(" without the ", counted(clustering.self_loops(), "self-loop")) : "", ", ",
       counted(triangles, "triangle"), "; average clustering ", average, ", transitivity ", transitivity, "\n");
   return outcome;

@@ -21,9 +21,9 @@ std::vector<Real> read_companion_image(const std::string& path, const std::strin
   if (format.channels != 1)
     throw io::InputError(path, text("has ", format.channels, " channels, but ", role, " has 1"));
   if (format.height != stack[1] || format.width != stack[2] || (format.frames != 1 && format.frames != stack[0])) {
-    throw io::InputError(path, text("has ", counted(format.frames, "frame"), " of ", format.height, " x ", format.width,
-                                    ", but ", role, " needs ", stack[0] == 1 ? "" : "1 or ", counted(stack[0], "frame"),
-                                    " of ", stack[1], " x ", stack[2]));
+    throw io::InputError(
+        path, text("has ", stack_text(format.frames, "frame", format.height, format.width), ", but ", role, " needs ",
+                   stack[0] == 1 ? "" : "1 or ", stack_text(stack[0], "frame", stack[1], stack[2])));
   }
   return std::move(image.samples);
 }

@@ -82,11 +82,6 @@ io::Image<Real> noisy_disc() {
   return image;
 }
 
-/// Every channel but alpha, which is the last of two or four.
-Index colours_of(const io::ImageFormat& format) {
-  return format.channels == 2 || format.channels == 4 ? format.channels - 1 : format.channels;
-}
-
 /// Calls `visit(sample, cell)` to pair each colour sample of the image with its place in a stack of planes, colour by
 /// colour.
 template <Precision Real, class Visit>
@@ -94,7 +89,7 @@ void pair_with_planes(io::Image<Real>& image, std::span<Real> planes, Visit visi
   const io::ImageFormat& format = image.format;
   const Index pixels = format.height * format.width;
   auto cell = planes.begin();
-  for (Index colour = 0; colour < colours_of(format); ++colour) {
+  for (Index colour = 0; colour < format.colours(); ++colour) {
     for (Index frame = 0; frame < format.frames; ++frame) {
       const auto first = image.samples.begin() + frame * pixels * format.channels + colour;
       for (Index pixel = 0; pixel < pixels; ++pixel) visit(first[pixel * format.channels], *cell++);
@@ -153,7 +148,7 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
   const io::ImageFormat& format = image.format;
   if (arguments.output) io::check_image_output(*arguments.output, format);
 
-  const Index colours = colours_of(format);
+  const Index colours = format.colours();
   std::vector<Real> planes(static_cast<std::size_t>(colours * format.frames * format.height * format.width));
   pair_with_planes<Real>(image, planes, [](Real sample, Real& cell) { cell = sample; });
 
@@ -186,10 +181,10 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
                {"volume", is_volume},
                {"kappa", kappa}});
   outcome.add(result.fields());
-  outcome.summary +=
-      text(arguments.image ? "" : "generated image: ", counted(format.frames, is_volume ? "plane" : "frame"), " of ",
-           format.height, " x ", format.width, ", ", counted(format.channels, "channel"), ", kappa ", kappa,
-           options.kappa.constant() ? "; " : " at the end; ", result.words(), "\n");
+  outcome.summary += text(arguments.image ? "" : "generated image: ",
+                          stack_text(format.frames, is_volume ? "plane" : "frame", format.height, format.width), ", ",
+                          counted(format.channels, "channel"), ", kappa ", kappa,
+                          options.kappa.constant() ? "; " : " at the end; ", result.words(), "\n");
   if (arguments.image) warn_unless_saved(arguments, outcome);
   return outcome;
 }

@@ -33,7 +33,7 @@ void declare_heat(const Subcommand& command, HeatArguments& arguments) {
                  "Diffusivity times dt over h^2, up to 1/4 in 2-D and 1/6 in 3-D [0.8 of that]");
   declare_edges(command, arguments.edges);
   command.count("--snapshot-every", arguments.snapshot_every,
-                "Also write the field after every so many steps, as u_0100.npy for --output u.npy");
+                "Also write the field after every so many steps, as u_0100.npy for --output u.npy", {.least = 1});
   declare_mpi(command, arguments.mpi);
   declare_run(command, arguments, "Where to write the result: .npy, .tif, or .png for a picture of a 2-D field");
 }
@@ -64,7 +64,6 @@ std::string snapshot_path(const std::string& output, Index step, Index steps) {
 }
 
 void check_snapshots(const HeatArguments& arguments, Index every) {
-  if (every == 0) throw UsageError("--snapshot-every: expected 1 or more, but found \"0\"");
   if (!arguments.output) throw UsageError("--snapshot-every needs --output, after which the snapshots are named");
   // A run often starts from an earlier one's snapshot.
   const std::string stem = std::filesystem::path(arguments.field.value_or("")).stem();

@@ -1,7 +1,6 @@
 #include "host_matrix.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -69,23 +68,6 @@ MatrixTraits traits_of(const io::CsrMatrix& matrix) {
     traits.diagonally_dominant &= 2 * std::abs(diagonal) > magnitudes;
   }
   return traits;
-}
-
-std::string name_of(LinearMethod method) {
-  return std::array{"jacobi", "cg", "bicgstab", "gmres"}.at(static_cast<std::size_t>(method));
-}
-
-Advice advice_for(const MatrixTraits& traits) {
-  if (!traits.square) return {std::nullopt, "The matrix is not square, so it calls for a least-squares method."};
-  if (traits.symmetric && traits.positive_diagonal) {
-    return {LinearMethod::cg, traits.diagonally_dominant
-                                  ? "CG suits this matrix, which is symmetric positive definite."
-                                  : "CG suits this symmetric matrix, if it is positive definite."};
-  }
-  if (traits.zero_diagonals > 0) {
-    return {LinearMethod::gmres, "GMRES with no preconditioner suits a matrix with zeros on its diagonal."};
-  }
-  return {LinearMethod::bicgstab, "BiCGSTAB or GMRES suits this matrix, which is not symmetric positive definite."};
 }
 
 template <Precision Real>

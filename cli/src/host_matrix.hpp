@@ -1,7 +1,6 @@
 // What the command works out on the host about a matrix as it was read, and how it gets it to the device.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,17 +24,6 @@ struct MatrixTraits {
 };
 
 MatrixTraits traits_of(const io::CsrMatrix& matrix);
-
-enum class LinearMethod { jacobi, cg, bicgstab, gmres };
-
-std::string name_of(LinearMethod method);
-
-struct Advice {
-  std::optional<LinearMethod> method;  ///< Empty if the matrix is not square.
-  std::string sentence;
-};
-
-Advice advice_for(const MatrixTraits& traits);
 
 /// Ax, in double.
 template <Precision Real>

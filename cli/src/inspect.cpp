@@ -11,7 +11,7 @@
 #include <graphloop/io/vector.hpp>
 
 #include "commands.hpp"
-#include "host_matrix.hpp"
+#include "linear_method.hpp"
 #include "run.hpp"
 #include "stopwatch.hpp"
 #include "text.hpp"
@@ -65,9 +65,9 @@ Outcome describe_image(const io::Image<double>& image) {
                              {"first_channel_mean", mean},
                              {"min", min},
                              {"max", max}},
-                  .summary = text("image: ", counted(format.frames, "frame"), " of ", format.height, " x ",
-                                  format.width, ", ", counted(format.channels, "channel"), " of ", sample_type,
-                                  ", from ", min, " to ", max, "; the first channel's mean is ", mean, "\n")};
+                  .summary = text("image: ", stack_text(format.frames, "frame", format.height, format.width), ", ",
+                                  counted(format.channels, "channel"), " of ", sample_type, ", from ", min, " to ", max,
+                                  "; the first channel's mean is ", mean, "\n")};
   if (!format.array_shape.empty()) outcome.add({{"shape", format.array_shape}});
   return outcome;
 }

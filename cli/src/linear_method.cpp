@@ -1,7 +1,6 @@
 #include "linear_method.hpp"
 
 #include <array>
-#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -41,6 +40,16 @@ std::string objection_to(const MethodChoice& choice, const MatrixTraits& traits)
               " divides by the diagonal.");
 }
 
+template <class Options>
+Options with_stopping(Options options, const KrylovOptions& stopping) {
+  options.relative_tolerance = stopping.relative_tolerance;
+  options.absolute_tolerance = stopping.absolute_tolerance;
+  options.max_iterations = stopping.max_iterations;
+  options.divergence_factor = stopping.divergence_factor;
+  options.history = stopping.history;
+  return options;
+}
+
 template <Precision Real>
 KrylovSolver<Real> make_krylov(const MethodChoice& choice, const KrylovOptions& options,
                                const CsrMatrix<Real>& matrix) {
@@ -49,12 +58,27 @@ KrylovSolver<Real> make_krylov(const MethodChoice& choice, const KrylovOptions& 
   if (choice.preconditioner == PreconditionerKind::chebyshev) inverse = Preconditioner<Real>::chebyshev(matrix);
   if (choice.method == LinearMethod::cg) return Cg(matrix, inverse, options);
   if (choice.method == LinearMethod::bicgstab) return Bicgstab(matrix, inverse, options);
-  return Gmres(matrix, inverse,
-               {options.relative_tolerance, options.absolute_tolerance, options.max_iterations, choice.restart,
-                options.divergence_factor, options.history});
+  return Gmres(matrix, inverse, with_stopping(GmresOptions{.restart = choice.restart}, options));
 }
 
 }  // namespace
+
+std::string name_of(LinearMethod method) {
+  return std::array{"jacobi", "cg", "bicgstab", "gmres"}.at(static_cast<std::size_t>(method));
+}
+
+Advice advice_for(const MatrixTraits& traits) {
+  if (!traits.square) return {std::nullopt, "The matrix is not square, so it calls for a least-squares method."};
+  if (traits.symmetric && traits.positive_diagonal) {
+    return {LinearMethod::cg, traits.diagonally_dominant
+                                  ? "CG suits this matrix, which is symmetric positive definite."
+                                  : "CG suits this symmetric matrix, if it is positive definite."};
+  }
+  if (traits.zero_diagonals > 0) {
+    return {LinearMethod::gmres, "GMRES with no preconditioner suits a matrix with zeros on its diagonal."};
+  }
+  return {LinearMethod::bicgstab, "BiCGSTAB or GMRES suits this matrix, which is not symmetric positive definite."};
+}
 
 std::string name_of(PreconditionerKind preconditioner) {
   return std::array{"none", "jacobi", "chebyshev"}.at(static_cast<std::size_t>(preconditioner));
@@ -62,19 +86,14 @@ std::string name_of(PreconditionerKind preconditioner) {
 
 void declare_method(const Subcommand& command, MethodRequest& request) {
   const Bounds weights{"a number above 0 and below 2", [](double value) { return value > 0 && value < 2; }};
-  const Bounds restarts{text("a whole number from 1 to ", GmresOptions::max_restart), [](double value) {
-                          return value >= 1 && value <= GmresOptions::max_restart && value == std::floor(value);
-                        }};
   command.choice("--method", request.method,
                  automatic_or({LinearMethod::jacobi, LinearMethod::cg, LinearMethod::bicgstab, LinearMethod::gmres}),
                  "The iteration; auto chooses from the matrix");
   command.choice("--preconditioner", request.preconditioner,
                  automatic_or({PreconditionerKind::none, PreconditionerKind::jacobi, PreconditionerKind::chebyshev}),
                  "auto is none for a named method, and otherwise jacobi where the diagonal allows");
-  command.value("--restart", "COUNT", text("The iterations in a cycle of GMRES [", GmresOptions{}.restart, "]"),
-                [&request, restarts](const std::string& word) {
-                  request.restart = static_cast<int>(read_numbers("--restart", word, ',', 1, 1, restarts).front());
-                });
+  command.count("--restart", request.restart, text("The iterations in a cycle of GMRES [", GmresOptions{}.restart, "]"),
+                {1, GmresOptions::max_restart});
   command.number("--weight", request.weight, weights, "The share of each correction that Jacobi's method applies [1]");
 }
 
@@ -106,7 +125,7 @@ MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& tra
       .method = request.method.value_or(advice.method.value_or(LinearMethod::gmres)),
       .preconditioner = request.preconditioner.value_or(scales ? PreconditionerKind::jacobi : PreconditionerKind::none),
       .weight = request.weight.value_or(JacobiOptions{}.weight),
-      .restart = request.restart.value_or(GmresOptions{}.restart)};
+      .restart = static_cast<int>(request.restart.value_or(GmresOptions{}.restart))};
   if (const std::string objection = objection_to(choice, traits); !objection.empty()) {
     throw io::InputError(source, objection + " " + advice.sentence);
   }
@@ -123,8 +142,7 @@ Attempt attempt(const MethodChoice& choice, const KrylovOptions& options, const 
     return result;
   };
   if (choice.method == LinearMethod::jacobi) {
-    return run(Jacobi(matrix, {options.relative_tolerance, options.absolute_tolerance, options.max_iterations,
-                               choice.weight, options.divergence_factor, options.history}));
+    return run(Jacobi(matrix, with_stopping(JacobiOptions{.weight = choice.weight}, options)));
   }
   const KrylovSolver<Real> solver = make_krylov(choice, options, matrix);
   Attempt result = run(solver);

@@ -11,6 +11,17 @@
 
 namespace graphloop::cli {
 
+enum class LinearMethod { jacobi, cg, bicgstab, gmres };
+
+std::string name_of(LinearMethod method);
+
+struct Advice {
+  std::optional<LinearMethod> method;  ///< Empty if the matrix is not square.
+  std::string sentence;
+};
+
+Advice advice_for(const MatrixTraits& traits);
+
 enum class PreconditionerKind { none, jacobi, chebyshev };
 
 std::string name_of(PreconditionerKind preconditioner);
@@ -20,7 +31,7 @@ struct MethodRequest {
   std::optional<LinearMethod> method;
   std::optional<PreconditionerKind> preconditioner;
   std::optional<double> weight;
-  std::optional<int> restart;
+  std::optional<Index> restart;
 };
 
 void declare_method(const Subcommand& command, MethodRequest& request);

@@ -15,9 +15,6 @@
 namespace graphloop::cli {
 namespace {
 
-// Every whole number up to this is a double.
-constexpr double largest_count = 0x1p53;
-
 CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string& placeholder, const std::string& help,
                        const std::function<void(const std::string&)>& store) {
   return app.add_option_function<std::string>(name, store, help)->type_name(placeholder);
@@ -31,9 +28,11 @@ double read_number(const std::string& name, const std::string& word, const Bound
   return read_numbers(name, word, ',', 1, 1, bounds).front();
 }
 
-std::int64_t read_count(const std::string& name, const std::string& word) {
-  const Bounds whole{"a whole number from 0 to 2^53",
-                     [](double value) { return value >= 0 && value <= largest_count && value == std::floor(value); }};
+std::int64_t read_count(const std::string& name, const std::string& word, const CountRange& range = {}) {
+  const auto least = static_cast<double>(range.least), most = static_cast<double>(range.most);
+  const Bounds whole{
+      text("a whole number from ", range.least, " to ", range.most == CountRange::largest ? "2^53" : text(range.most)),
+      [=](double value) { return value >= least && value <= most && value == std::floor(value); }};
   return static_cast<std::int64_t>(read_number(name, word, whole));
 }
 
@@ -89,8 +88,10 @@ void Subcommand::count(const std::string& name, std::int64_t& target, const std:
             [name, &target](const std::string& word) { target = read_count(name, word); });
 }
 
-void Subcommand::count(const std::string& name, std::optional<std::int64_t>& target, const std::string& help) const {
-  add_value(*app_, name, "N", help, [name, &target](const std::string& word) { target = read_count(name, word); });
+void Subcommand::count(const std::string& name, std::optional<std::int64_t>& target, const std::string& help,
+                       const CountRange& range) const {
+  add_value(*app_, name, "N", help,
+            [name, range, &target](const std::string& word) { target = read_count(name, word, range); });
 }
 
 void Subcommand::value(const std::string& name, const std::string& placeholder, const std::string& help,

@@ -24,6 +24,14 @@ struct Bounds {
 inline const Bounds not_negative{"a number that is 0 or more", [](double value) { return value >= 0; }};
 inline const Bounds positive{"a number above 0", [](double value) { return value > 0; }};
 
+struct CountRange {
+  /// Every whole number up to this is a double.
+  static constexpr std::int64_t largest = std::int64_t{1} << 53;
+
+  std::int64_t least = 0;
+  std::int64_t most = largest;
+};
+
 /// Reads the value `word` of the option `name` as `least` to `most` numbers with `separator` between them. For use in
 /// the `store` of Subcommand::value, where it refuses anything else with `bounds.wording`.
 std::vector<double> read_numbers(const std::string& name, const std::string& word, char separator, std::size_t least,
@@ -42,9 +50,10 @@ class Subcommand {
   void number(const std::string& name, double& target, const Bounds& bounds, const std::string& help) const;
   void number(const std::string& name, std::optional<double>& target, const Bounds& bounds,
               const std::string& help) const;
-  /// A whole number from zero up, which may be written as 1e6.
+  /// A whole number, which may be written as 1e6.
   void count(const std::string& name, std::int64_t& target, const std::string& help) const;
-  void count(const std::string& name, std::optional<std::int64_t>& target, const std::string& help) const;
+  void count(const std::string& name, std::optional<std::int64_t>& target, const std::string& help,
+             const CountRange& range = {}) const;
 
   /// An option of a form of its own, which `store` is given as it was typed.
   using Store = std::function<void(const std::string& word)>;

@@ -27,6 +27,7 @@ struct PoissonArguments : RunArguments {
   std::optional<PoissonMethod> method;
   MpiArguments mpi;
   double tolerance = MultigridOptions{}.relative_tolerance;
+  double absolute_tolerance = MultigridOptions{}.absolute_tolerance;
   std::optional<Index> max_iterations;
   std::optional<Index> check_every;
 
@@ -40,11 +41,13 @@ void declare_poisson(const Subcommand& command, PoissonArguments& arguments) {
       "--method", arguments.method, {{"multigrid", PoissonMethod::multigrid}, {"jacobi", PoissonMethod::jacobi}},
       "The iteration [multigrid, or with --mpi jacobi]");
   command.number("--tolerance", arguments.tolerance, not_negative, "Stop once |f - Au| / |f| is this small");
+  command.number("--absolute-tolerance", arguments.absolute_tolerance, not_negative, "Or once |f - Au| is this small");
   command.count("--max-iterations", arguments.max_iterations,
                 "Give up after this many iterations [enough for the method and size]");
   command.count(
       "--check-every", arguments.check_every,
-      text("Test Jacobi's residual after every so many iterations [", PoissonJacobiOptions{}.check_every, "]"));
+      text("Test Jacobi's residual after every so many iterations [", PoissonJacobiOptions{}.check_every, "]"),
+      {1, max_batch});
   declare_mpi(command, arguments.mpi);
   declare_run(command, arguments, "Where to write u: .npy, .tif, or .png for a picture of a 2-D field");
 }
@@ -73,7 +76,7 @@ PoissonRun run_multigrid(const PoissonArguments& arguments, const PoissonGrid<Ra
   options.history = make_history(arguments, u.context(), options.max_iterations);
   const Multigrid<Real, Rank> multigrid(u.context(), grid, options);
   const Stopwatch stopwatch;
-  const Report report = multigrid.solve(f, u, ProgressBar(arguments.printing, arguments.tolerance).monitor());
+  const Report report = multigrid.solve(f, u, ProgressBar(arguments.printing, tolerance).monitor());
   return {"multigrid", {report.iterations, report.stop_reason, stopwatch.seconds()}, options.history};
 }
 
@@ -84,8 +87,6 @@ PoissonRun run_poisson_jacobi(const PoissonArguments& arguments, const Processes
   PoissonJacobiOptions options{
       .relative_tolerance = tolerance, .max_iterations = arguments.max_iterations, .subdomain = if_shared(part)};
   const Index check_every = arguments.check_every.value_or(options.check_every);
-  if (check_every < 1 || check_every > max_batch)
-    throw UsageError(text("--check-every: expected 1 to ", max_batch, ", but found ", check_every));
   options.check_every = static_cast<int>(check_every);
   options.history = make_history(arguments, u.context(), arguments.max_iterations.value_or(INT64_MAX));
   const PoissonJacobi<Real, Rank> jacobi(u.context(), grid, options);
@@ -94,7 +95,7 @@ PoissonRun run_poisson_jacobi(const PoissonArguments& arguments, const Processes
     jacobi.append_to(steps, f, u);
     if (part.exchange) part.exchange(steps, u);
   });
-  const Report report = processes.run(program, ProgressBar(arguments.printing, arguments.tolerance).monitor());
+  const Report report = processes.run(program, ProgressBar(arguments.printing, tolerance).monitor());
   return {"jacobi", {report.iterations, report.stop_reason, stopwatch.seconds()}, options.history, check_every};
 }
 
@@ -112,22 +113,6 @@ double tolerance_after_rounding(const Processes& processes, double tolerance, st
   return std::max(0.0, (tolerance - rounding) / (1 + rounding));
 }
 
-std::string explain_poisson_failure(const PoissonArguments& arguments, const PoissonRun& solved, double residual) {
-  const std::string iterations = counted(solved.run.iterations, "iteration");
-  const std::string shortfall =
-      text("the relative residual is ", residual, ", and the tolerance ", arguments.tolerance);
-  switch (solved.run.stop_reason) {
-    case StopReason::iteration_limit:
-      return text(solved.method, " did not converge in ", iterations, ": ", shortfall, ". Raise --max-iterations.");
-    case StopReason::stagnated:
-      return text(solved.method, " stagnated after ", iterations, ": ", shortfall,
-                  ". Rounding allows no less on this grid, so raise --tolerance",
-                  arguments.in_float ? " or use --precision double." : ".");
-    default:
-      return text("the residual is not finite after ", iterations, ": a value overflowed. Scale f nearer to 1.");
-  }
-}
-
 template <Precision Real, int Rank>
 Outcome poisson_in(const PoissonArguments& arguments, const Processes& processes, PoissonProblem problem) {
   const PoissonGrid<Rank> grid(shape_of<Rank>(problem.size));
@@ -135,7 +120,7 @@ Outcome poisson_in(const PoissonArguments& arguments, const Processes& processes
   if (arguments.output) processes.check_output(*arguments.output, format);
 
   const Context context = processes.context(arguments.backend);
-  const Index check_every = std::max<Index>(arguments.check_every.value_or(PoissonJacobiOptions{}.check_every), 1);
+  const Index check_every = arguments.check_every.value_or(PoissonJacobiOptions{}.check_every);
   const Subdomain part =
       processes.split(problem.size[0], static_cast<int>(std::min<Index>(default_halo(Rank), check_every)), false);
   const Shape<Rank> shape = part.local_shape(grid.shape());
@@ -156,7 +141,8 @@ Outcome poisson_in(const PoissonArguments& arguments, const Processes& processes
   f.assign(rounded<Real>(problem.values, source));
   u.fill(0);
 
-  const double tolerance = tolerance_after_rounding<Real>(processes, arguments.tolerance, owned_f, f_norm);
+  const double wanted = either_tolerance(arguments.tolerance, arguments.absolute_tolerance, f_norm);
+  const double tolerance = tolerance_after_rounding<Real>(processes, wanted, owned_f, f_norm);
   PoissonRun solved = arguments.uses_jacobi() ? run_poisson_jacobi(arguments, processes, part, grid, tolerance, f, u)
                                               : run_multigrid(arguments, grid, tolerance, f, u);
 
@@ -165,14 +151,14 @@ Outcome poisson_in(const PoissonArguments& arguments, const Processes& processes
   const double residual = processes.combine(
       Combination::norm, poisson_residual<Real>(grid, part, problem.values, solution, f_norm > 0 ? f_norm : 1));
   Run& run = solved.run;
-  if (residual <= arguments.tolerance) {
+  if (residual <= wanted) {
     run.stop_reason = StopReason::converged;
   } else if (run.stop_reason == StopReason::converged) {
     run.stop_reason = StopReason::stagnated;
   }
 
-  Outcome outcome =
-      describe_run(arguments, context, solved.method, run, explain_poisson_failure(arguments, solved, residual));
+  Outcome outcome = describe_run(arguments, context, solved.method, run,
+                                 explain_shortfall(arguments, solved.method, run, residual, wanted));
   outcome.silent = !processes.leads();
   outcome.add(processes.fields());
   if (solved.history && processes.leads())

@@ -92,7 +92,7 @@ class Ranks final : public Processes {
   Context context(Backend backend) const override { return world_.make_context({.backend = backend}); }
 
   Subdomain split(Index extent, int halo, bool periodic) const override {
-    return mpi::slab(world_, extent, {static_cast<int>(halo_.value_or(halo)), periodic});
+    return mpi::slab(world_, extent, {.halo = static_cast<int>(halo_.value_or(halo)), .periodic = periodic});
   }
 
   double combine(Combination how, double value) const override {
@@ -190,9 +190,6 @@ std::unique_ptr<Processes> join_processes(const MpiArguments& arguments) {
   }
   MPI_Init(nullptr, nullptr);
   MPI_Comm_dup(MPI_COMM_WORLD, &failures);
-  if (const Index halo = arguments.halo.value_or(1); halo < 1 || halo > max_batch) {
-    throw UsageError(text("--halo: expected 1 to ", max_batch, ", but found ", halo));
-  }
   return std::make_unique<Ranks>(arguments.halo);
 }
 

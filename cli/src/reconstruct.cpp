@@ -200,15 +200,15 @@ Outcome reconstruct_in(const ReconstructArguments& arguments) {
                {"log_likelihood", likelihood},
                {"relative_change", change},
                {"unexplained_measurements", unexplained}});
-  outcome.summary += text(arguments.sinogram ? "" : "generated phantom: ", counted(slices, "slice"), " of ", side,
-                          " x ", side, " from ", counted(angles, "angle"), " in ", counted(options.subsets, "subset"),
+  outcome.summary += text(arguments.sinogram ? "" : "generated phantom: ", stack_text(slices, "slice", side, side),
+                          " from ", counted(angles, "angle"), " in ", counted(options.subsets, "subset"),
                           "; log-likelihood ", likelihood, ", last relative change ", change, "\n");
   if (!arguments.sinogram) {
     const double error = error_from_phantom(result);
     outcome.add({{"relative_error", error}});
     outcome.summary += text("relative error ", error, "\n");
-  } else if (!arguments.output && !arguments.printing.json) {
-    outcome.warnings.emplace_back("the result was not saved; give --output FILE to keep it");
+  } else {
+    warn_unless_saved(arguments, outcome);
   }
   if (unexplained > 0) {
     outcome.warnings.push_back(text("the image projects to zero at ", counted(unexplained, "measurement"),

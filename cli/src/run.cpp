@@ -1,6 +1,7 @@
 #include "run.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <filesystem>
 #include <system_error>
 
@@ -55,16 +56,19 @@ Record common_fields(Backend backend, const std::string& device, double seconds)
   return {{"backend", std::string(to_string(backend))}, {"device", device}, {"seconds", seconds}};
 }
 
+std::string timing_text(const Context& context, double seconds) {
+  return text(seconds, " s on the ", to_string(context.backend()), " back end (", context.device_name(), ")");
+}
+
+Field precision_field(const RunArguments& arguments) { return {"precision", arguments.in_float ? "float" : "double"}; }
+
 Outcome describe_run(const RunArguments& arguments, const Context& context, const std::string& method, const Run& run,
                      const std::string& cause) {
   const std::string reason(to_string(run.stop_reason));
   const std::string iterations = counted(run.iterations, "iteration");
   Outcome outcome{.fields = common_fields(context.backend(), context.device_name(), run.seconds)};
-  outcome.add({{"precision", arguments.in_float ? "float" : "double"},
-               {"iterations", run.iterations},
-               {"stop_reason", reason}});
-  outcome.summary = text(method, ": ", reason, " after ", iterations, ", in ", run.seconds, " s on the ",
-                         to_string(context.backend()), " back end (", context.device_name(), ")\n");
+  outcome.add({precision_field(arguments), {"iterations", run.iterations}, {"stop_reason", reason}});
+  outcome.summary = text(method, ": ", reason, " after ", iterations, ", in ", timing_text(context, run.seconds), "\n");
 
   if (interrupted() || run.stop_reason == StopReason::cancelled) {
     outcome.status = ExitStatus::interrupted;
@@ -77,6 +81,32 @@ Outcome describe_run(const RunArguments& arguments, const Context& context, cons
     outcome.failure += text(" The last iterate was written to ", *arguments.output, ".");
   }
   return outcome;
+}
+
+double either_tolerance(double relative, double absolute, double right_hand_side_norm) {
+  return right_hand_side_norm > 0 ? std::clamp(absolute / right_hand_side_norm, relative, DBL_MAX) : relative;
+}
+
+std::string explain_shortfall(const RunArguments& arguments, const std::string& method, const Run& run,
+                              double relative_residual, double tolerance, const std::string& remedy) {
+  const std::string iterations = counted(run.iterations, "iteration");
+  const std::string residual = text("the relative residual is ", relative_residual);
+  const std::string shortfall = text(residual, ", and the tolerance ", tolerance);
+  switch (run.stop_reason) {
+    case StopReason::iteration_limit:
+      return text(method, " did not converge in ", iterations, ": ", shortfall, ". Raise --max-iterations.", remedy);
+    case StopReason::diverged:
+      return text(method, " diverged: after ", iterations, " ", residual, ".", remedy);
+    case StopReason::stagnated:
+      return text(method, " stagnated after ", iterations, ", as the solution no longer improves: ", shortfall,
+                  ". If rounding is the cause, raise --tolerance",
+                  arguments.in_float ? " or use --precision double." : ".", remedy);
+    case StopReason::breakdown:
+      return text(method, " broke down after ", iterations, ".", remedy);
+    default:
+      return text("the residual is not finite after ", iterations,
+                  ": a value overflowed. Scale the system nearer to 1.");
+  }
 }
 
 void warn_unless_saved(const RunArguments& arguments, Outcome& outcome) {

@@ -30,9 +30,23 @@ struct Run {
 /// The fields that every JSON object begins with.
 Record common_fields(Backend backend, const std::string& device, double seconds);
 
+/// "0.25 s on the host back end (CPU)".
+std::string timing_text(const Context& context, double seconds);
+
+/// The field `precision`, for a subcommand that takes that option.
+Field precision_field(const RunArguments& arguments);
+
 /// The fields, status and summary of a run of `method`, and what became of the output. `cause` explains a failure.
 Outcome describe_run(const RunArguments& arguments, const Context& context, const std::string& method, const Run& run,
                      const std::string& cause);
+
+/// The relative residual that meets the looser of two tolerances.
+double either_tolerance(double relative, double absolute, double right_hand_side_norm);
+
+/// "cg did not converge in 9 iterations", and so on, for a linear solve. `remedy` follows the causes that another
+/// method might avoid.
+std::string explain_shortfall(const RunArguments& arguments, const std::string& method, const Run& run,
+                              double relative_residual, double tolerance, const std::string& remedy = {});
 
 /// For a run whose point is its output. A script that asks for JSON may want only that.
 void warn_unless_saved(const RunArguments& arguments, Outcome& outcome);

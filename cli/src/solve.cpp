@@ -1,5 +1,4 @@
 // graphloop solve: a sparse linear system from a Matrix Market file.
-#include <algorithm>
 #include <cmath>
 #include <type_traits>
 #include <vector>
@@ -76,7 +75,7 @@ System read_system(const SolveArguments& arguments, const MethodRequest& request
     throw io::InputError(arguments.rhs.value_or(arguments.matrix), "the norm of b overflows; scale the system down");
   }
   system.tolerance =
-      std::max(arguments.stopping.relative_tolerance, b_norm > 0 ? arguments.stopping.absolute_tolerance / b_norm : 0);
+      either_tolerance(arguments.stopping.relative_tolerance, arguments.stopping.absolute_tolerance, b_norm);
   return system;
 }
 
@@ -134,29 +133,6 @@ Solution<Real> iterate(const SolveArguments& arguments, const Context& context, 
 }
 
 template <Precision Real>
-std::string explain_failure(const System& system, const Solution<Real>& solution) {
-  const std::string method = name_of(solution.choice.method);
-  const std::string iterations = counted(solution.run.iterations, "iteration");
-  const std::string residual = text("the relative residual is ", solution.relative_residual);
-  const std::string shortfall = text(residual, ", and the tolerance ", system.tolerance);
-  const std::string remedy = remedy_for(solution.choice, system.traits, solution.run.stop_reason);
-  switch (solution.run.stop_reason) {
-    case StopReason::iteration_limit:
-      return text(method, " did not converge in ", iterations, ": ", shortfall, ". Raise --max-iterations.", remedy);
-    case StopReason::diverged:
-      return text(method, " diverged: after ", iterations, " ", residual, ".", remedy);
-    case StopReason::stagnated:
-      return text(method, " stagnated after ", iterations, ", as x no longer improves: ", shortfall,
-                  ". If rounding is the cause, raise --tolerance",
-                  std::is_same_v<Real, float> ? " or use --precision double." : ".", remedy);
-    case StopReason::breakdown:
-      return text(method, " broke down after ", iterations, ". ", solution.breakdown);
-    default:
-      return text("the residual is not finite after ", iterations, ": a value overflowed. Scale the system down.");
-  }
-}
-
-template <Precision Real>
 Outcome solve_in(const SolveArguments& arguments) {
   const MethodRequest request = reconcile(arguments.request);
   if (arguments.output) io::check_vector_output(*arguments.output);
@@ -169,10 +145,15 @@ Outcome solve_in(const SolveArguments& arguments) {
 
   const MethodChoice& choice = solution.choice;
   const double residual = solution.relative_residual;
+  const Run& run = solution.run;
+  const std::string remedy = run.stop_reason == StopReason::breakdown
+                                 ? " " + solution.breakdown
+                                 : remedy_for(choice, system.traits, run.stop_reason);
   Outcome outcome =
-      describe_run(arguments, context, choice.description(), solution.run, explain_failure(system, solution));
+      describe_run(arguments, context, choice.description(), run,
+                   explain_shortfall(arguments, name_of(choice.method), run, residual, system.tolerance, remedy));
   outcome.warnings = solution.warnings;
-  write_history(arguments, "relative_residual", 0, solution.history, solution.run, outcome);
+  write_history(arguments, "relative_residual", 0, solution.history, run, outcome);
   outcome.add({{"method", name_of(choice.method)},
                {"preconditioner", name_of(choice.preconditioner)},
                {"rows", Index{system.matrix.rows}},

@@ -22,4 +22,9 @@ inline std::string counted(std::int64_t count, std::string_view noun) {
   return text(count, " ", noun, count == 1 ? "" : "s");
 }
 
+/// "2 frames of 480 x 640".
+inline std::string stack_text(std::int64_t count, std::string_view noun, std::int64_t height, std::int64_t width) {
+  return text(counted(count, noun), " of ", height, " x ", width);
+}
+
 }  // namespace graphloop::cli

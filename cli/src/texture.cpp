@@ -72,8 +72,7 @@ void declare_texture(const Subcommand& command, TextureArguments& arguments) {
   command.file("--mask", arguments.mask, "An image that is zero at the pixels to leave out");
   command.count("--channel", arguments.channel, "Which channel of a colour image to use, from 0");
   declare_last_axis(command, arguments.last_axis);
-  command.choice("--precision", arguments.in_float, {{"float", true}, {"double", false}},
-                 "How the pixels are held; features are always summed in double");
+  declare_precision(command, arguments, "How the pixels are held; features are always summed in double");
   declare_computation(command, arguments, "A .csv file to write, with a row for each frame and offset");
 }
 
@@ -100,11 +99,10 @@ void keep_one_channel(const TextureArguments& arguments, io::Image<Real>& image)
   const std::string has = "has " + counted(image.format.channels, "channel");
   const std::string name = arguments.image.value_or("the generated image");
   if (channel >= channels) throw io::InputError(name, text(has, ", so --channel must be below ", channels));
-  const std::size_t colours = channels == 2 || channels == 4 ? channels - 1 : channels;
   std::vector<Real>& samples = image.samples;
   for (std::size_t pixel = 0; pixel < samples.size() / channels; ++pixel) {
     const Real* const first = &samples[pixel * channels];
-    if (!arguments.channel && !std::equal(first + 1, first + colours, first)) {
+    if (!arguments.channel && !std::equal(first + 1, first + image.format.colours(), first)) {
       throw io::InputError(name, has + ", which differ; choose one with --channel");
     }
     samples[pixel] = first[channel];
@@ -230,18 +228,18 @@ Outcome texture_in(const TextureArguments& arguments) {
                                     ", whose features are given as 0"));
   }
   outcome.fields = common_fields(context.backend(), context.device_name(), seconds);
-  outcome.add({{"frames", shape[0]},
+  outcome.add({precision_field(arguments),
+               {"frames", shape[0]},
                {"height", shape[1]},
                {"width", shape[2]},
                {"levels", options.levels},
                {"range_low", span.low},
                {"range_high", span.high},
                {"features", records}});
-  outcome.summary =
-      text("texture: ", seconds, " s on the ", to_string(context.backend()), " back end (", context.device_name(),
-           ")\n", arguments.image ? "" : "generated image: ", counted(shape[0], "frame"), " of ", shape[1], " x ",
-           shape[2], ", ", counted(options.levels, "level"), " over the values ", std::setprecision(10), span.low,
-           " to ", span.high, "\n", feature_summary(records));
+  outcome.summary = text("texture: ", timing_text(context, seconds), "\n",
+                         arguments.image ? "" : "generated image: ", stack_text(shape[0], "frame", shape[1], shape[2]),
+                         ", ", counted(options.levels, "level"), " over the values ", std::setprecision(10), span.low,
+                         " to ", span.high, "\n", feature_summary(records));
   return outcome;
 }
 

@@ -89,6 +89,14 @@ TEST_P(PoissonTest, JudgesByTheRightHandSideAsItWasGiven) {
   EXPECT_THAT(message(), HasSubstr("--precision double"));
 }
 
+TEST_P(PoissonTest, StopsAtTheLooserOfTwoTolerances) {
+  io::write_npy(path("f.npy"), {32, 32}, Values(1024, 2.0));  // Its norm is 64.
+  const nlohmann::json relative = result({"poisson", "--rhs", "f.npy", "--tolerance", "0.001"});
+  const nlohmann::json absolute = result({"poisson", "--rhs", "f.npy", "--absolute-tolerance", "0.064"});
+  EXPECT_EQ(absolute["relative_residual"], relative["relative_residual"]);
+  EXPECT_LT(absolute["iterations"], result({"poisson", "--rhs", "f.npy"})["iterations"]);
+}
+
 TEST_P(PoissonTest, SaysWhenTheCapCameFirst) {
   const nlohmann::json json = result({"poisson", "--size", "40x40", "--max-iterations", "1", "-o", "u.npy"}, 1);
   EXPECT_EQ(json["stop_reason"], "iteration_limit");
@@ -127,6 +135,7 @@ TEST_F(PoissonUsageTest, RefusesBadInputAndWritesNothing) {
                                        {{"--size", "255"}, "--size"},
                                        {{"--size", "1e9x1e9x1e9"}, "2^56 unknowns"},
                                        {{"--tolerance", "-1"}, "--tolerance"},
+                                       {{"--check-every", "16385"}, "a whole number from 1 to 16384"},
                                        {{"--method", "newton"}, "--method"},
                                        {{"--rhs", "f.npy", "--size", "3x2"}, "is 2 x 3, but --size is 3 x 2"},
                                        {{"--rhs", "f.npy", "--precision", "float"}, "too large for float32"},

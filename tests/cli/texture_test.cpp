@@ -32,6 +32,7 @@ TEST_P(TextureTest, QuantisesOverTheRangeThatItStates) {
   EXPECT_EQ(contrast({"texture", "deep.tif", "--range", "0:4096", "--levels", "8"}), (5 - 1) * (5 - 1));
   EXPECT_EQ(contrast({"texture", "deep.tif", "--range", "auto", "--precision", "float"}), 255 * 255);
   const nlohmann::json real = result({"texture", "real.npy"});
+  EXPECT_EQ(real["precision"], "double");
   EXPECT_EQ(real["range_low"], -0.5);
   EXPECT_EQ(real["range_high"], 0.25);
 }

@@ -22,6 +22,8 @@ struct ImageFormat {
   Shape array_shape;  ///< As .npy. Empty stands for (frames, height, width, channels) less either end that is 1.
 
   std::int64_t sample_count() const { return frames * height * width * channels; }
+  /// Every channel but alpha, which is the last of two or four.
+  std::int64_t colours() const { return channels == 2 || channels == 4 ? channels - 1 : channels; }
   bool operator==(const ImageFormat&) const = default;
 };
 
