@@ -1,4 +1,4 @@
-// graphloop with no arguments: solves a generated problem, and on a GPU times the graph beside the plain loop.
+// graphloop with no arguments: solves a generated problem, and on a GPU times the graph beside the stream back end.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -36,8 +36,8 @@ io::CsrMatrix laplacian(std::int32_t side) {
   return matrix;
 }
 
-/// Solves for a vector of ones, and adds a line to the outcome. Returns the time taken.
-double demonstrate(const Context& context, const io::CsrMatrix& matrix, Outcome& outcome) {
+/// Solves for a vector of ones, and adds a line to the outcome.
+void demonstrate(const Context& context, const io::CsrMatrix& matrix, Outcome& outcome) {
   const std::vector ones(static_cast<std::size_t>(matrix.rows), 1.0);
   const Array<double> b(context, matrix.rows, multiply<double>(matrix, ones));
   const Array<double> x(context, matrix.rows);
@@ -61,7 +61,6 @@ double demonstrate(const Context& context, const io::CsrMatrix& matrix, Outcome&
     outcome.status = ExitStatus::not_converged;
     outcome.failure = "the generated problem did not converge.";
   }
-  return seconds;
 }
 
 }  // namespace
@@ -71,11 +70,12 @@ Outcome run_demo() {
   const io::CsrMatrix matrix = laplacian(demo_side);
   Outcome outcome{.summary = text("Poisson's equation on a ", demo_side, " x ", demo_side,
                                   " grid by Jacobi, with a stop test on every iteration:\n")};
-  const double seconds = demonstrate(context, matrix, outcome);
+  demonstrate(context, matrix, outcome);
   if (context.backend() == Backend::graph) {
-    const double plain_seconds = demonstrate(Context(Backend::stream), matrix, outcome);
-    outcome.summary += text("One graph launch ran ", plain_seconds / seconds,
-                            " times as fast as the stream back end, which is the plain loop.\n");
+    demonstrate(Context(Backend::stream), matrix, outcome);
+    outcome.summary +=
+        "The first is one graph launch. The stream back end is for debugging, and waits for the GPU at every\n"
+        "decision, so it can be slower than a host loop written by hand. scripts/bench compares with those.\n";
   }
   outcome.summary += "See graphloop --help for solving problems of your own.\n";
   return outcome;
