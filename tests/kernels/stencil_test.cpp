@@ -7,8 +7,8 @@
 #include <graphloop/program.hpp>
 
 #include "kernels/scramble_reference.hpp"
-#include "solvers/checks.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

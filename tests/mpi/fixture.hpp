@@ -5,8 +5,8 @@
 
 #include <graphloop/mpi/slab.hpp>
 
-#include "solvers/checks.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "checks.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 #include "texture_features.hpp"
 
 namespace graphloop::testing {

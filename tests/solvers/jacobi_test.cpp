@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "checks.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 #include "systems.hpp"
 
 namespace graphloop::testing {

@@ -3,9 +3,9 @@
 #include <utility>
 #include <vector>
 
-#include "checks.hpp"
 #include "krylov_solvers.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

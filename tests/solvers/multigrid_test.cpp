@@ -5,9 +5,9 @@
 
 #include <graphloop/solvers/multigrid.hpp>
 
-#include "checks.hpp"
 #include "poisson_problems.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

@@ -6,9 +6,9 @@
 #include <thread>
 #include <vector>
 
-#include "checks.hpp"
 #include "krylov_solvers.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

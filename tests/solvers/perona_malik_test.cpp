@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "checks.hpp"
 #include "pictures.hpp"
 #include "plain_field.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <graphloop/solvers/poisson_grid.hpp>
 
-#include "checks.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

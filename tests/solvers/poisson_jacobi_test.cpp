@@ -3,9 +3,9 @@
 
 #include <graphloop/solvers/poisson_jacobi.hpp>
 
-#include "checks.hpp"
 #include "plain_field.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

@@ -10,9 +10,9 @@
 #include <graphloop/io/image.hpp>
 #include <graphloop/io/matrix.hpp>
 
-#include "checks.hpp"
 #include "krylov_solvers.hpp"
 #include "pictures.hpp"
+#include "support/checks.hpp"
 #include "systems.hpp"
 
 namespace graphloop::testing {

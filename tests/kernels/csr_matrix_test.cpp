@@ -3,8 +3,8 @@
 
 #include <graphloop/kernels/csr_matrix.hpp>
 
-#include "checks.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {

@@ -1,4 +1,4 @@
-// Checks that the solvers' tests share.
+// Checks that the tests of the kernels, the solvers and MPI share.
 #pragma once
 
 #include <algorithm>

@@ -2,9 +2,9 @@
 
 #include <graphloop/program.hpp>
 
-#include "checks.hpp"
-#include "scanner.hpp"
+#include "kernels/scanner.hpp"
 #include "support/backend_test.hpp"
+#include "support/checks.hpp"
 
 namespace graphloop::testing {
 namespace {
