@@ -138,8 +138,7 @@ class GmresMethod final : public RightPreconditioned<Real> {
 };
 
 KrylovOptions common_part(const GmresOptions& options) {
-  require_option(options.restart >= 1 && options.restart <= GmresOptions::max_restart, "restart", options.restart,
-                 "from 1 to " + std::to_string(GmresOptions::max_restart));
+  require_between("restart", options.restart, 1, GmresOptions::max_restart);
   return {options.relative_tolerance, options.absolute_tolerance, options.max_iterations, options.divergence_factor,
           options.history};
 }

@@ -5,6 +5,7 @@
 
 #include <graphloop/solvers/multigrid.hpp>
 
+#include "contiguous.hpp"
 #include "multigrid/hierarchy.cuh"
 #include "stopping.cuh"
 #include "system.cuh"
@@ -19,14 +20,6 @@ constexpr int stalls_to_stagnate = 4;
 
 // What the default tolerance takes in 2-D. Such a solve pays for no trip of the graph's loop, and skips no launch.
 constexpr int usual_cycles = 5;
-
-template <class Real>
-struct SumSquares {
-  GRAPHLOOP_FUNCTION void operator()(Index cell, const Real* f, Sum<double>& plain, Sum<double>& enlarged,
-                                     Sum<double>& shrunk) const {
-    SquareSums::add(read(f + cell), plain, enlarged, shrunk);
-  }
-};
 
 /// Clears u if f is zero, which is rare enough to be left to a few threads. `scale` makes a residual relative. The last
 /// two let the first residual meet its goal.
@@ -96,9 +89,7 @@ Loop Multigrid<Real, Rank>::append_to(Sequence& steps, const Array<const Real, R
   using namespace detail::multigrid;
   grid_.check_field("f", f.shape());
   grid_.check_field("u", u.shape());
-  if (f.data() == u.data()) {
-    throw UsageError("Multigrid was given one array as both f and u, so it would overwrite f. Give u its own.");
-  }
+  detail::require_distinct("Multigrid", f, "f", u, "u");
   const Context& context = next_.context();
   if (f.pitch() != next_.pitch()) {
     const Array<Real, Rank> contiguous(context, f.shape());
@@ -106,11 +97,7 @@ Loop Multigrid<Real, Rank>::append_to(Sequence& steps, const Array<const Real, R
     return append_to(steps, contiguous, u);
   }
   if (u.pitch() != next_.pitch()) {
-    const Array<Real, Rank> contiguous(context, u.shape());
-    steps.copy(u, contiguous);
-    const Loop loop = append_to(steps, f, contiguous);
-    steps.copy(contiguous, u);
-    return loop;
+    return detail::through_contiguous_copy(steps, u, [&](const auto& copy) { return append_to(steps, f, copy); });
   }
 
   const Scalar<double> plain(context), enlarged(context), shrunk(context);
@@ -134,9 +121,9 @@ Loop Multigrid<Real, Rank>::append_to(Sequence& steps, const Array<const Real, R
     if (options_.history) sequence.record(*options_.history, relative_residual_);
   };
 
-  steps.for_each("multigrid_norm", range(f.size()), SumSquares<Real>{}, f, sum_into(plain), sum_into(enlarged),
+  steps.for_each("multigrid_norm", range(f.size()), detail::SumSquares<Real>{}, f, sum_into(plain), sum_into(enlarged),
                  sum_into(shrunk));
-  const StartSolve<Real> start{{options_.relative_tolerance, options_.absolute_tolerance}, u.size()};
+  const StartSolve<Real> start{detail::Stopping::of(options_), u.size()};
   steps.for_each("multigrid_start", range(start.threads), start, plain, enlarged, shrunk, u, out(scale), out(tolerance),
                  out(relative_residual_), out(goal));
   work_on_finest(steps, "multigrid_residual", {.restricts = true});

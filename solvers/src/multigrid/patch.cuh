@@ -4,6 +4,8 @@
 #include <concepts>
 #include <type_traits>
 
+#include <graphloop/kernels/detail/opaque.cuh>
+
 #include "tile.hpp"
 
 namespace graphloop::detail::multigrid {
@@ -16,18 +18,6 @@ GRAPHLOOP_FUNCTION Real read(const Real* address) {
 #else
   return *address;
 #endif
-}
-
-/// Hides where a value comes from. The compiler would otherwise work it out afresh for each cell that uses it, or keep
-/// all that follows from it in registers from one tile to the next.
-template <class T>
-__device__ __forceinline__ T opaque(T value) {
-  if constexpr (sizeof(T) == sizeof(int)) {  // NOLINT(bugprone-branch-clone): the constraints differ.
-    asm volatile("" : "+r"(value));
-  } else {
-    asm volatile("" : "+l"(value));
-  }
-  return value;
 }
 
 /// A tile's shared memory.
