@@ -52,6 +52,14 @@ TEST_P(Branches, IntegersAreComparedExactlyAcrossTypes) {
             std::vector<bool>(6, true));
 }
 
+TEST_P(Branches, AnIntegerDiffersFromAConstantThatIsTheSameDouble) {
+  constexpr Index edge = Index{1} << 53;
+  for (const Condition& equal :
+       {scalar(edge + 1) == edge, scalar(edge + 1) <= edge, scalar(-edge - 1) >= -edge, scalar(edge) <= edge - 1}) {
+    EXPECT_EQ(evaluate({equal}), std::vector<bool>{false});
+  }
+}
+
 TEST_P(Branches, AndOrAndNotFollowTheirTruthTables) {
   for (const int bits : counting(8)) {
     const bool a = bits & 1;

@@ -269,6 +269,7 @@ TEST_P(Loops, BadOptionsAreRefused) {
   EXPECT_TRUE(refuses(until({.max_iterations = 1, .check_every = 0}), {"\"loop\"", "check_every", "at least 1"}));
   EXPECT_TRUE(refuses(until({.max_iterations = 1, .unroll = -1}), {"\"loop\"", "unroll", "1 to 1024"}));
   EXPECT_TRUE(refuses(until({.max_iterations = 1, .unroll = 1025}), {"\"loop\"", "unroll", "1 to 1024"}));
+  EXPECT_TRUE(refuses(until({.max_iterations = 1, .peel = -1}), {"\"loop\"", "peel = -1", "1 to 1024"}));
   EXPECT_TRUE(refuses([](Sequence& steps) { steps.repeat("loop", 2, {.max_iterations = 3}, do_nothing); },
                       {"\"loop\"", "Leave them unset"}));
   EXPECT_TRUE(refuses([](Sequence& steps) { steps.iteration(); }, {"outside any loop"}));

@@ -148,6 +148,7 @@ class Generator {
       inner.iterations = reach.iterations * 7;
     }
     loop.unroll = one_of<int>({0, 0, 0, 1, 2, 3, reach.depth < 2 ? 8 : 1});
+    loop.peel = peel();
     loop.propagates = below(4) != 0;
     if (loop.kind != Kind::repeat) {
       loop.test = test(reach);
@@ -163,6 +164,7 @@ class Generator {
     reach.finished_loops.push_back(loop.first);
   }
 
+  static int peel() { return one_of<int>({0, 0, 0, 0, 0, 1, 2, 3}); }
   static int batch() { return one_of<int>({1, 1, 1, 1, 1, 2, 3, 200}); }
 
   Block block_with_cycle(Reach reach) {
@@ -173,6 +175,7 @@ class Generator {
     statements.push_back({.kind = Kind::cycle_until,
                           .test = test(reach),
                           .unroll = one_of<int>({0, 0, 1, 2, 3}),
+                          .peel = peel(),
                           .batch = batch(),
                           .propagates = below(4) != 0,
                           .blocks = {block(inner)}});

@@ -85,6 +85,7 @@ struct Statement {
   Test test;
   StopReason reason{};
   int unroll = 0;
+  int peel = 0;
   int check_every = 1;
   int batch = 1;
   bool propagates = true;

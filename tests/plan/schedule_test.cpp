@@ -100,6 +100,26 @@ TEST_P(Schedules, AnInnerLoopRunsItsFirstIterationsBeforeAnyTrip) {
   EXPECT_EQ(std::ranges::count_if(outer_trip, is_conditional), 1);
 }
 
+TEST_P(Schedules, ThePeelOptionPutsThatManyIterationsBeforeAnyTrip) {
+  const auto plan = plan_of([&](Sequence& steps) {
+    steps.loop_until("loop", sum() < 1, {.max_iterations = 100, .unroll = 2, .peel = 5}, sweep());
+  });
+  EXPECT_EQ(count_actions({plan.begin(), std::ranges::find_if(plan, is_conditional)}, is_step), 5);
+  EXPECT_EQ(count_actions(first_body(plan), is_step), 2);
+}
+
+TEST_P(Schedules, AFlagThatIsClearLeavesTheShortcutOpen) {
+  const Scalar<bool> done(context(), false);
+  const auto trip = first_body(plan_of([&](Sequence& steps) { steps.loop_until("loop", done, {100'000}, sweep()); }));
+  const detail::plan::Code& code = std::get<Action>(trip.at(1).what).code;
+  EXPECT_EQ(code.shortcut, detail::Shortcut::always);
+  // Of the comparisons of two zeros, only that of the count with the cap may hold.
+  const auto holds = [](const detail::plan::SlotPlan& slot) {
+    return (slot.lane.holds_if & detail::relation::equal) != 0;
+  };
+  EXPECT_EQ(std::ranges::count_if(code.slots, holds), 1);
+}
+
 TEST_P(Schedules, ASmallPortableBranchGetsNoConditionalNode) {
   const auto plan = plan_of([&](Sequence& steps) { steps.when("when", sum() < 1, sweep(), sweep()); });
   EXPECT_EQ(std::ranges::count_if(plan, is_conditional), 0);

@@ -71,6 +71,7 @@ void Translation::describe_loop(Sequence& steps, const Statement& loop) {
   LoopOptions options{.check_every = loop.check_every,
                       .batch = loop.batch,
                       .unroll = loop.unroll,
+                      .peel = loop.peel,
                       .propagate_non_finite = loop.propagates};
   if (loop.kind == Kind::repeat) {
     loops_.emplace(loop.first, steps.repeat("repeat", cap, options, body(loop.blocks[0])));
@@ -122,10 +123,12 @@ void Translation::describe(Sequence& steps, const Statement& statement) {
     case Kind::loop_while:
       return describe_loop(steps, statement);
     case Kind::cycle_until:
-      return steps.cycle_until(
-          "cycle", condition(steps, statement.test),
-          {.batch = statement.batch, .unroll = statement.unroll, .propagate_non_finite = statement.propagates},
-          body(statement.blocks[0]));
+      return steps.cycle_until("cycle", condition(steps, statement.test),
+                               {.batch = statement.batch,
+                                .unroll = statement.unroll,
+                                .peel = statement.peel,
+                                .propagate_non_finite = statement.propagates},
+                               body(statement.blocks[0]));
     case Kind::when:
     case Kind::select:
       return describe_branch(steps, statement);
