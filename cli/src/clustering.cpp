@@ -39,7 +39,7 @@ Outcome run_clustering(const ClusteringArguments& arguments) {
   check_destinations(arguments, {arguments.graph});
   if (arguments.output) io::check_csv_output(*arguments.output);
   const io::EdgeList graph = io::read_graph(arguments.graph);
-  const Context context(arguments.backend);
+  const Context context = make_context(arguments.backend);
 
   const Stopwatch stopwatch;
   const Clustering clustering(context, std::ssize(graph.names), graph.sources, graph.targets, arguments.clustering);

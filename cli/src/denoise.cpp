@@ -152,7 +152,7 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
   std::vector<Real> planes(static_cast<std::size_t>(colours * format.frames * format.height * format.width));
   pair_with_planes<Real>(image, planes, [](Real sample, Real& cell) { cell = sample; });
 
-  const Context context(arguments.backend);
+  const Context context = make_context(arguments.backend);
   PeronaMalikOptions options = arguments.diffusion;
   options.kappa = kappa_for(arguments, statistics_of<Real>(planes));
   options.boundary = arguments.edges.boundary;

@@ -168,7 +168,7 @@ Outcome reconstruct_in(const ReconstructArguments& arguments) {
   if (measured.format.array_shape.size() > 2) format.array_shape = {slices, side, side};
   if (arguments.output) io::check_image_output(*arguments.output, format);
 
-  const Context context(arguments.backend);
+  const Context context = make_context(arguments.backend);
   OsemOptions options = osem_options(arguments, angles);
   options.history = make_history(arguments, context, options.iterations);
   const Osem<Real> osem(context, parallel_beam<Real>(context, geometry), options);

@@ -7,6 +7,7 @@
 
 #include <graphloop/io/csv.hpp>
 #include <graphloop/io/errors.hpp>
+#include <graphloop/io/memory.hpp>
 
 #include "interrupt.hpp"
 #include "text.hpp"
@@ -41,6 +42,12 @@ void check_destinations(const RunArguments& arguments, std::initializer_list<std
       throw io::InputError(*input, "is an input, and would be overwritten; write to another file");
     }
   }
+}
+
+Context make_context(Backend backend) {
+  Context context(backend);
+  if (!context.on_gpu()) io::limit_allocations();
+  return context;
 }
 
 History make_history(const Context& context, Index iterations) {

@@ -16,6 +16,9 @@ namespace graphloop::cli {
 /// Throws unless the history can be written, and neither it nor the output would replace the other or a file in `kept`.
 void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept);
 
+/// The context for a subcommand's work. On the host back end, arrays that together outgrow the memory then throw.
+Context make_context(Backend backend);
+
 /// Room for the values of that many iterations, within reason.
 History make_history(const Context& context, Index iterations);
 /// The same, if a history was asked for.

@@ -137,7 +137,7 @@ Outcome solve_in(const SolveArguments& arguments) {
   const MethodRequest request = reconcile(arguments.request);
   if (arguments.output) io::check_vector_output(*arguments.output);
   check_destinations(arguments, {arguments.matrix, arguments.rhs});
-  const Context context(arguments.backend);
+  const Context context = make_context(arguments.backend);
   const System system = read_system(arguments, request);
 
   const Solution<Real> solution = iterate<Real>(arguments, context, system);

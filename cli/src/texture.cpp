@@ -209,7 +209,7 @@ Outcome texture_in(const TextureArguments& arguments) {
   if (options.offsets.empty()) options.offsets.emplace_back();
   const IntensityRange span = options.range ? *options.range : choose_range(arguments, image, kept, outcome.warnings);
   options.range = span;
-  const Context context(arguments.backend);
+  const Context context = make_context(arguments.backend);
   const HaralickTexture<Real> texture(context, options);
   const Array<const Real, 3> images(context, shape, image.samples);
   std::optional<Array<const std::uint8_t, 3>> mask;

@@ -24,7 +24,7 @@ constexpr Bytes always_available = 1 << 24;
 
 // The number after `label` in one of the kernel's small text files, or infinity if there is none.
 double kernel_figure(const char* path, std::string_view label) {
-  std::array<char, 512> buffer{};
+  std::array<char, 4096> buffer{};
   if (std::FILE* file = std::fopen(path, "re")) {
     buffer[std::fread(buffer.data(), 1, buffer.size() - 1, file)] = '\0';
     std::fclose(file);
@@ -67,6 +67,14 @@ void require_memory(const std::string& subject, const std::string& task, double 
 }
 
 void require_memory(const std::string& path, Bytes needed) { require_memory(path, "reading it", needed); }
+
+void limit_allocations() {
+  const Bytes most = 1024 * kernel_figure("/proc/self/status", "VmData:") + available_memory();
+  if (rlimit limit{}; getrlimit(RLIMIT_DATA, &limit) == 0 && most < static_cast<Bytes>(limit.rlim_cur)) {
+    limit.rlim_cur = static_cast<rlim_t>(most);
+    setrlimit(RLIMIT_DATA, &limit);
+  }
+}
 
 void prefer_huge_pages(void* memory, std::size_t size) {
   constexpr std::size_t huge_page = 1 << 21;

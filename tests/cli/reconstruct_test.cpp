@@ -90,6 +90,17 @@ TEST_P(ReconstructTest, CtrlCKeepsTheImageSoFar) {
 
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(ReconstructTest);
 
+TEST_F(ReconstructUsageTest, RefusesArraysThatOnlyTogetherOutgrowTheMemory) {
+  // The image takes 32 MB, and the sensitivities 128.
+  io::write_npy(path("in.npy"), {4, 2000}, std::vector<double>(8000, 1));
+  const Finished refused = graphloop(
+      {"reconstruct", "in.npy", "--subsets", "4", "--precision", "double", "--backend", "host", "-o", "x.npy"},
+      {"prlimit", "--rss=150000000"});
+  EXPECT_EQ(refused.status, 3);
+  EXPECT_THAT(refused.err, ::testing::ContainsRegex("not enough host memory for [0-9]+ MiB more"));
+  EXPECT_FALSE(exists("x.npy"));
+}
+
 TEST_F(ReconstructUsageTest, RefusesBadOptionsFilesAndDestinations) {
   io::write_npy(path("in.npy"), {2, 3}, std::vector<double>(6, 1));
   io::write_npy(path("zero.npy"), {3, 3}, std::vector<double>(9));

@@ -9,4 +9,8 @@ namespace graphloop::io {
 /// 2 GB is available".
 void require_memory(const std::string& subject, const std::string& task, double bytes);
 
+/// Makes an allocation fail from now on if, with the others since this call, it needs more memory than is available
+/// now. The system otherwise grants each that would fit alone, and ends the process when they are used.
+void limit_allocations();
+
 }  // namespace graphloop::io
