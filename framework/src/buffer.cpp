@@ -65,7 +65,7 @@ Buffer::Buffer(const BufferPointer& source, const Layout& layout)
 
 Buffer::~Buffer() = default;
 
-const BufferPointer& storage_of(const BufferPointer& buffer) { return buffer->storage_ ? buffer->storage_ : buffer; }
+BufferPointer storage_of(const BufferPointer& buffer) { return buffer->storage_ ? buffer->storage_ : buffer; }
 
 void Buffer::point_at(const void* address) {
   if (origin_ == Origin::owned) {

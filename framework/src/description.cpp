@@ -46,7 +46,7 @@ BufferId Description::add_buffer(const BufferPointer& buffer) {
 }
 
 BufferId Description::id_of(const BufferPointer& handle, const std::string& user) {
-  const BufferPointer& buffer = storage_of(handle);
+  const BufferPointer buffer = storage_of(handle);
   if (const auto found = ids_.find(buffer.get()); found != ids_.end()) return found->second;
   if (buffer->origin() == Buffer::Origin::program) {
     refuse(user, "uses " + buffer->describe() + ", which belongs to another program. Copy it into a Scalar there.");

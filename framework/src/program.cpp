@@ -215,7 +215,7 @@ void Program::rebind(std::initializer_list<Rebinding> rebindings) {
   std::map<Buffer*, const void*> undo;
   try {
     for (const Rebinding& rebinding : rebindings) {
-      const BufferPointer& storage = storage_of(rebinding.buffer_);
+      const BufferPointer storage = storage_of(rebinding.buffer_);
       Buffer& buffer = *storage;
       if (std::ranges::find(buffers, storage) == buffers.end()) {
         throw UsageError("this program does not use " + buffer.describe() +

@@ -8,7 +8,7 @@
 namespace graphloop::detail {
 
 std::size_t Inventory::add(Use use) {
-  use.buffer = BufferPointer(storage_of(use.buffer));
+  use.buffer = storage_of(use.buffer);
   uses.push_back(std::move(use));
   return uses.size() - 1;
 }

@@ -51,7 +51,7 @@ class Buffer;
 using BufferPointer = std::shared_ptr<Buffer>;
 
 /// The buffer that has the memory: the argument, unless it is a reshaped one. Programs know only these.
-const BufferPointer& storage_of(const BufferPointer& buffer);
+BufferPointer storage_of(const BufferPointer& buffer);
 
 class Buffer {
  public:
@@ -95,7 +95,7 @@ class Buffer {
   std::string describe() const;
 
  private:
-  friend const BufferPointer& storage_of(const BufferPointer& buffer);
+  friend BufferPointer storage_of(const BufferPointer& buffer);
 
   const Buffer& storage() const { return storage_ ? *storage_ : *this; }
 
