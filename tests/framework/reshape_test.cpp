@@ -89,7 +89,7 @@ TEST_P(RowCopies, KeepASnapshotOfEveryIteration) {
         body.copy(u.current(), row(frames, body.iteration()));
       });
     });
-    Ints expected = counting(2 * width, -width);
+    Ints expected = counting(Index{2} * width, -width);
     for (const int value : counting(width, -width)) expected.push_back(value);
     EXPECT_EQ(frames.to_host(), expected);
   }
