@@ -90,7 +90,7 @@ TEST_P(PoissonTest, JudgesByTheRightHandSideAsItWasGiven) {
 }
 
 TEST_P(PoissonTest, StopsAtTheLooserOfTwoTolerances) {
-  io::write_npy(path("f.npy"), {32, 32}, Values(1024, 2.0));  // Its norm is 64.
+  io::write_npy(path("f.npy"), {128, 128}, Values(16384, 0.5));  // Its norm is 64.
   const nlohmann::json relative = result({"poisson", "--rhs", "f.npy", "--tolerance", "0.001"});
   const nlohmann::json absolute = result({"poisson", "--rhs", "f.npy", "--absolute-tolerance", "0.064"});
   EXPECT_EQ(absolute["relative_residual"], relative["relative_residual"]);
@@ -98,7 +98,7 @@ TEST_P(PoissonTest, StopsAtTheLooserOfTwoTolerances) {
 }
 
 TEST_P(PoissonTest, SaysWhenTheCapCameFirst) {
-  const nlohmann::json json = result({"poisson", "--size", "40x40", "--max-iterations", "1", "-o", "u.npy"}, 1);
+  const nlohmann::json json = result({"poisson", "--size", "80x80", "--max-iterations", "1", "-o", "u.npy"}, 1);
   EXPECT_EQ(json["stop_reason"], "iteration_limit");
   EXPECT_EQ(json["iterations"], 1);
   EXPECT_THAT(message(), HasSubstr("Raise --max-iterations. The last iterate was written to u.npy"));
