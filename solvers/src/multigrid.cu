@@ -128,7 +128,9 @@ Loop Multigrid<Real, Rank>::append_to(Sequence& steps, const Array<const Real, R
                  out(relative_residual_), out(goal));
   work_on_finest(steps, "multigrid_residual", {.restricts = true});
 
-  const LoopOptions loop{.max_iterations = options_.max_iterations, .unroll = 2, .peel = usual_cycles};
+  LoopOptions loop{.max_iterations = options_.max_iterations, .unroll = 2};
+  // A CPU gains nothing from peeling, and would be slow to notice a request to cancel.
+  if (context.on_gpu()) loop.peel = usual_cycles;
   return steps.loop_while("multigrid", relative_residual_ > tolerance, loop, [&](Sequence& body) {
     body.break_if(stalls >= stalls_to_stagnate - 1 && relative_residual_ > goal, StopReason::stagnated);
     below.solve_below(body, 0);

@@ -144,6 +144,18 @@ TEST_P(MultigridTest, RecordsTheResidualOfEachIterateAndStopsAtTheCap) {
   }
 }
 
+TEST_P(MultigridTest, IsCancelledAtTheEndOfItsFirstTrip) {
+  const Array<double, 2> f(context(), plane_.shape(), rough_), u(context(), plane_.shape());
+  u.fill(0);
+  Program program(context(), [&](Sequence& steps) {
+    Multigrid<double>(context(), plane_, {.relative_tolerance = 0}).append_to(steps, f, u);
+  });
+  program.cancel();
+  const Report report = program.run();
+  EXPECT_EQ(report.stop_reason, StopReason::cancelled);
+  EXPECT_LE(report.iterations, context().on_gpu() ? 7 : 2);
+}
+
 TEST_P(MultigridTest, StopsAtAnAbsoluteTolerance) {
   const double f_norm = std::sqrt(std::inner_product(rough_.begin(), rough_.end(), rough_.begin(), 0.0));
   const Cycled absolute =

@@ -25,7 +25,8 @@ struct LoopOptions {
   /// rounded up until a trip's swaps cancel out. It changes speed only.
   int unroll = 0;
   /// How many iterations come before the first trip, up to 1024; 0 chooses. A loop that ends within them pays for no
-  /// trip, so give the usual count of a short loop. It changes speed only, and nothing for a count known in advance.
+  /// trip, so give the usual count of a short loop. They publish no progress and cannot be cancelled. A loop whose
+  /// count is known in advance ignores it.
   int peel = 0;
   /// Whether the loop watches for cancellation. By default the outermost loops do, and also publish their progress.
   std::optional<bool> cancellable = std::nullopt;
