@@ -3,6 +3,7 @@
 // transforms stay within a plane, and so within a block. That makes two launches.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -51,7 +52,7 @@ struct BlendPlanes {
     const Terms inputs =
         terms([&](int k) { return read(from + (min(lane + k, planes - 1) * (height * width) + nearest)); });
     const auto column = [&](const Real* first) {
-      return terms([own = first + lane * side](int k) { return read(own + k * side); });
+      return terms([own = first + Index{lane} * side](int k) { return read(own + Index{k} * side); });
     };
     const Terms weights = column(matrix(transforms, 0, !Solves) + plane);
     if constexpr (!Solves) {
@@ -69,7 +70,7 @@ struct BlendPlanes {
         if (lane == 0) shown[stage][cell] = stage == stages / 2 ? value * scale : value;
         __syncthreads();
         const Real* const own = &shown[stage][along(stage, cell, lane)];
-        value = dot(terms([&](int k) { return own[k * stride_of(stage)]; }), matrices[stage]);
+        value = dot(terms([&](int k) { return own[Index{k} * stride_of(stage)]; }), matrices[stage]);
       }
       store(to, plane, cell, lane, value);
     }
@@ -80,7 +81,7 @@ struct BlendPlanes {
       std::array<Real, cells> values{};
       const Real* const weights = matrix(transforms, 0, !Solves) + plane;
       for (int k = 0; k < planes; ++k) {
-        for_cells([&](int cell, Real& value) { value += from[offset(k, cell)] * weights[k * side]; }, values);
+        for_cells([&](int cell, Real& value) { value += from[offset(k, cell)] * weights[Index{k} * side]; }, values);
       }
       for (int stage = 0; Solves && stage < stages; ++stage) {
         if (stage == stages / 2)
@@ -91,7 +92,7 @@ struct BlendPlanes {
             [&](int cell, Real& value) {
               const Real* const column = column_for(transforms, stage, cell);
               value = 0;
-              for (int k = 0; k < length; ++k) value += shown.data()[along(stage, cell, k)] * column[k * side];
+              for (int k = 0; k < length; ++k) value += shown.data()[along(stage, cell, k)] * column[Index{k} * side];
             },
             values);
       }
@@ -160,8 +161,8 @@ template <class Real, int Rank>
 class CoarsestSolver {
  public:
   CoarsestSolver(const Context& context, const Level<Rank>& level)
-      : level_(level), transforms_(context, 2 * Rank * side * side), scales_(context, side * cells) {
-    std::vector<Real> transforms(2 * Rank * side * side);
+      : level_(level), transforms_(context, 2 * side * side * Rank), scales_(context, side * cells) {
+    std::vector<Real> transforms(2 * side * side * Rank);
     // The eigenvalues of the axes so far. Those of the padding are infinite.
     std::vector<double> sums{0};
     for (std::size_t axis = 0; axis < Rank; ++axis) {
@@ -177,8 +178,8 @@ class CoarsestSolver {
           sums.push_back(mode < modes.size() ? sum + modes[mode].value : HUGE_VAL);
       }
     }
-    std::vector<Real> scales;
-    for (const double sum : sums) scales.push_back(static_cast<Real>(1 / sum));
+    std::vector<Real> scales(sums.size());
+    std::ranges::transform(sums, scales.begin(), [](double sum) { return static_cast<Real>(1 / sum); });
     transforms_.assign(transforms);
     scales_.assign(scales);
     transforms_.set_name("transforms");
