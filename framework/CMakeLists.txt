@@ -2,14 +2,16 @@ graphloop_add_library(framework
   src/data/allocation.cpp src/data/buffer.cpp src/data/callback_scope.cpp src/data/context.cpp src/data/history.cpp
   src/data/layout.cpp
   src/describe/alias_checker.cpp src/describe/body_watch.cpp src/describe/condition.cpp src/describe/description.cpp
-  src/describe/sequence.cpp src/describe/step.cpp src/describe/tiling.cpp src/describe/validation.cpp
+  src/describe/hoisting.cpp src/describe/sequence.cpp src/describe/step.cpp src/describe/tiling.cpp
+  src/describe/validation.cpp
   src/plan/control_queue.cpp src/plan/effects.cpp src/plan/emitter.cpp src/plan/permutation.cpp src/plan/planner.cpp
   src/plan/print.cpp src/plan/schedule.cpp src/plan/shortcut.cpp
-  src/backend/capture.cpp src/backend/executor.cpp src/backend/graph_builder.cpp src/backend/graph_executor.cpp
-  src/backend/host_executor.cpp src/backend/image.cpp src/backend/program.cpp src/backend/recordings.cpp
-  src/backend/report.cpp src/backend/stream_executor.cpp
+  src/backend/executor.cpp src/backend/host_executor.cpp src/backend/image.cpp src/backend/linkage.cpp
+  src/backend/linker.cpp src/backend/program.cpp src/backend/report.cpp src/backend/stream_executor.cpp
+  src/graph/capture.cpp src/graph/graph_builder.cpp src/graph/graph_executor.cpp src/graph/joining.cpp
+  src/graph/recordings.cpp src/graph/steering_table.cpp
   src/cuda/control_kernel.cu src/cuda/device_memory.cpp src/cuda/driver_context.cpp src/cuda/gpu.cpp
-  src/cuda/leftovers.cpp src/cuda/memory_pool.cpp src/cuda/memory_steps.cu src/cuda/support.cpp)
+  src/cuda/leftovers.cpp src/cuda/loans.cpp src/cuda/memory_pool.cpp src/cuda/memory_steps.cu src/cuda/support.cpp)
 target_compile_options(graphloop_framework PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 target_link_libraries(graphloop_framework PUBLIC CUDA::cudart_static libcudacxx::libcudacxx)
 

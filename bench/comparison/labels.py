@@ -8,6 +8,8 @@ CONTENDERS = {
     "cooperative": "Cooperative",
     "flat_graph": "Flat graph",
     "flat_graph_early": "Flat graph, early",
+    "unswitched": "Without switching",
+    "naive": "Naive kernel",
     "library": "cuSPARSE and cuBLAS",
     "jax": "JAX",
     "jax_unrolled": "JAX, unrolled",
@@ -18,6 +20,20 @@ CONTENDERS = {
 
 JACOBI_SIDES = [64, 128, 256, 512, 1024, 2048, 4096, 8192]
 POISSON_SIDES = [128, 512, 2048]
+
+PORTS = {
+    "ports/decay_5": "One kernel on 256², stopping after 5",
+    "ports/decay_7": "The same, after 7",
+    "ports/decay_2000": "The same, after 2,000",
+    "ports/search_small": "Search of a 128² mesh",
+    "ports/search_large": "Search of 4.2 million random nodes",
+    "ports/cg_small": "CG, 16 thousand rows",
+    "ports/cg_large": "CG, 4.2 million rows",
+    "ports/worklist_small": "Worklist, 1,000 in room for 64 million",
+    "ports/worklist_large": "Worklist, 8 million",
+    "ports/spectral_small": "cuFFT, 256²",
+    "ports/spectral_large": "cuFFT, 2048²",
+}
 
 LARGE_STENCILS = {
     "stencil/heat_8192": "Your own heat, 8192² float",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from .figures import Figure, Figures, Gap, geometric_mean, least, ratio
-from .labels import CONTENDERS, JACOBI_SIDES, LARGE_STENCILS, POISSON_SIDES
+from .labels import CONTENDERS, JACOBI_SIDES, LARGE_STENCILS, POISSON_SIDES, PORTS
 from .peers import PEERS
 from .results import Results
 from .tables import Cell, case_table, table
@@ -65,6 +65,18 @@ def loops(of: Figures) -> Iterator[str]:
         "16 loops / 1 loop of Jacobi at 64²": against(relaxing("loops_16"), relaxing("loops_1")),
         "Rebinding / building the program": against(program("rebind"), program("build")),
     })
+
+
+def ports(of: Figures) -> Iterator[str]:
+    rivals = ["host_loop", "while_node"]
+    yield case_table("The very same kernels in each loop, in microseconds an iteration:", "Port", PORTS,
+                     {"Iterations": partial(count, of), **step_columns(of, ["graphloop", "unswitched", *rivals])})
+    yield case_table(LOSSES, "Port", PORTS, speed_up_columns(of, rivals))
+    yield case_table("Rebinding, in microseconds:", "Case", {"ports/rebind": "The field of the first port"},
+                     {CONTENDERS[name]: partial(of.run, contender=name) for name in ("graphloop", "unswitched")})
+    stars = {f"ports/star_{radius}": f"{radius}" for radius in range(1, 5)}
+    yield case_table("A star stencil on 384³ floats as a `for_each`, in microseconds a sweep:", "Radius", stars,
+                     step_columns(of, ["graphloop", "naive"]) | {"Speed-up": partial(of.speed_up, rival="naive")})
 
 
 def lifecycle(of: Figures) -> Iterator[str]:
@@ -165,8 +177,9 @@ def reading(of: Figures) -> Iterator[str]:
     })
 
 
-SECTIONS = {"Loops": loops, "Set-up and teardown": lifecycle, "Stencils": stencils, "Krylov methods": krylov,
-            "Multigrid": multigrid, "Applications": applications, "MPI": mpi, "Reading files": reading}
+SECTIONS = {"Loops": loops, "Ported programs": ports, "Set-up and teardown": lifecycle, "Stencils": stencils,
+            "Krylov methods": krylov, "Multigrid": multigrid, "Applications": applications, "MPI": mpi,
+            "Reading files": reading}
 
 
 def spread_sentence(results: Results) -> str:

@@ -83,19 +83,12 @@ template <NormKind Norm, int Rows>
 Work while_node(const Problem& problem, int blocks, bool one_kernel) {
   const auto state = make_state();
   cudaGraph_t graph = nullptr;
-  cudaGraphNode_t node = nullptr;
-  cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
-  loop.conditional.type = cudaGraphCondTypeWhile;
-  loop.conditional.size = 1;
+  cudaGraphConditionalHandle loop = 0;
   require(cudaGraphCreate(&graph, 0));
-  require(cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1, cudaGraphCondAssignDefault));
-  require(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
-  cudaGraph_t body = loop.conditional.phGraph_out[0];
+  cudaGraph_t body = add_while_node(graph, loop);
   require(cudaStreamBeginCaptureToGraph(problem.stream, body, nullptr, nullptr, 0, cudaStreamCaptureModeThreadLocal));
-  launch(trip_kernel<Norm, Rows>, blocks, sweep_threads, problem.stream, false, problem, state.get(), one_kernel,
-         loop.conditional.handle);
-  if (!one_kernel)
-    launch(decide_kernel<Norm>, 1, 1, problem.stream, true, state.get(), problem.iterations, loop.conditional.handle);
+  launch(trip_kernel<Norm, Rows>, blocks, sweep_threads, problem.stream, false, problem, state.get(), one_kernel, loop);
+  if (!one_kernel) launch(decide_kernel<Norm>, 1, 1, problem.stream, true, state.get(), problem.iterations, loop);
   require(cudaStreamEndCapture(problem.stream, &body));
   return graph_launcher(graph, problem.stream, state);
 }

@@ -22,10 +22,21 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t
   require(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
+/// Adds a WHILE node that is entered at every launch. Sets `handle` to its condition, and returns its body.
+inline cudaGraph_t add_while_node(cudaGraph_t graph, cudaGraphConditionalHandle& handle) {
+  require(cudaGraphConditionalHandleCreate(&handle, graph, 1, cudaGraphCondAssignDefault));
+  cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
+  loop.conditional = {.handle = handle, .type = cudaGraphCondTypeWhile, .size = 1};
+  cudaGraphNode_t node = nullptr;
+  require(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
+  return loop.conditional.phGraph_out[0];
+}
+
 /// Takes the graph over, and keeps `state` alive with it.
 inline Work graph_launcher(cudaGraph_t graph, cudaStream_t stream, const std::shared_ptr<void>& state = {}) {
   cudaGraphExec_t exec = nullptr;
   require(cudaGraphInstantiate(&exec, graph, 0));
+  require(cudaGraphUpload(exec, stream));
   return [graph = std::shared_ptr<CUgraph_st>(graph, cudaGraphDestroy),
           exec = std::shared_ptr<CUgraphExec_st>(exec, cudaGraphExecDestroy), stream, state] {
     require(cudaGraphLaunch(exec.get(), stream));

@@ -12,8 +12,8 @@ namespace graphloop::bench {
 /// Builds the program now. Copies share it, and the report of its latest run.
 class ProgramRun {
  public:
-  ProgramRun(const Context& context, const Sequence::Body& describe)
-      : program_(std::make_shared<Program>(context, describe)) {}
+  ProgramRun(const Context& context, const Sequence::Body& describe, const ProgramOptions& options = {})
+      : program_(std::make_shared<Program>(context, options, describe)) {}
 
   void operator()() const { *report_ = program_->run(); }
   const Report& report() const { return *report_; }

@@ -1,13 +1,18 @@
 graphloop_add_tests(framework_tests
-  SOURCES agreement_test.cpp argument_test.cpp branch_test.cpp capture_test.cpp context_test.cpp cycle_test.cpp
-          data_test.cpp debugging_test.cpp device_test.cpp host_call_test.cpp host_step_test.cpp launch_test.cpp
-          loop_test.cpp memory_test.cpp narrowing_test.cpp non_finite_test.cpp range_test.cpp rebind_test.cpp
-          reduction_test.cpp reshape_test.cpp running_test.cpp swap_test.cpp thread_test.cpp
-          steps/range_steps.cu steps/small_steps.cu steps/thrust_vector.cu steps/user_kernels.cu
+  SOURCES agreement_test.cpp argument_test.cpp branch_test.cpp context_test.cpp cycle_test.cpp data_test.cpp
+          debugging_test.cpp device_test.cpp host_call_test.cpp host_step_test.cpp lasting_swap_test.cpp loop_test.cpp
+          memory_test.cpp narrowing_test.cpp non_finite_test.cpp range_test.cpp rebind_test.cpp reduction_test.cpp
+          reshape_test.cpp running_test.cpp swap_test.cpp thread_test.cpp
+          porting/by_value_test.cpp porting/capture_test.cpp porting/joining_test.cpp porting/launch_test.cpp
+          porting/switching_test.cpp
+          steps/default_stream.cu steps/range_steps.cu steps/small_steps.cu steps/thrust_vector.cu steps/user_kernels.cu
   LIBRARIES graphloop::framework)
 
 # This file turns bounds checking on before it includes graphloop.
 set_source_files_properties(steps/small_steps.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+set_source_files_properties(steps/default_stream.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                              COMPILE_OPTIONS --default-stream=per-thread)
 
 # ThreadSanitizer has nothing to find in the other tests.
 if(GRAPHLOOP_SANITIZE STREQUAL "thread")

@@ -1,10 +1,10 @@
 // Choosing a back end, a device and a stream, and working with the user's own CUDA memory.
 #include <cstdlib>
 
-#include "framework/cuda_resources.hpp"
 #include "framework/fixture.hpp"
 #include "framework/steps/small_steps.hpp"
 #include "framework/steps/thrust_vector.hpp"
+#include "support/cuda_resources.hpp"
 
 namespace graphloop::testing {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <cuda.h>
 
-#include "framework/cuda_resources.hpp"
 #include "framework/fixture.hpp"
 #include "framework/steps/small_steps.hpp"
+#include "support/cuda_resources.hpp"
 
 namespace graphloop::testing {
 namespace {

@@ -78,6 +78,35 @@ class Ranges : public FrameworkTest {
 };
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(Ranges);
 
+// The last shape outgrows a GPU's cache, so its second sweep runs backwards.
+TEST_P(Ranges, AStencilReadsItsNeighboursAndReducesAlikeInEverySweep) {
+  for (const Shape<3>& shape : {Shape<3>(4, 301, 130), Shape<3>(37, 45, 70), Shape<3>(203, 301, 350)}) {
+    if (shape[0] > 100 && !context().on_gpu()) continue;
+    std::vector<unsigned> start = counting<unsigned>(shape[0] * shape[1] * shape[2]);
+    for (unsigned& value : start) value *= 2654435761U;
+    std::vector<unsigned> expected = start;
+    const auto place = [&](Index z, Index y, Index x) {
+      return static_cast<std::size_t>((z * shape[1] + y) * shape[2] + x);
+    };
+    for (Index z = 1; z + 1 < shape[0]; ++z) {
+      for (Index y = 1; y + 1 < shape[1]; ++y) {
+        for (Index x = 1; x + 1 < shape[2]; ++x) {
+          expected[place(z, y, x)] = 2 * start[place(z - 1, y, x)] + 3 * start[place(z + 1, y + 1, x)] +
+                                     5 * start[place(z, y - 1, x + 1)] + start[place(1, x % 3, 0)];
+        }
+      }
+    }
+    const DoubleBuffer<unsigned, 3> first(context(), shape, start), second(context(), shape, start);
+    const auto first_total = scalar(0.0), second_total = scalar(-1.0);
+    run([&](Sequence& steps) {
+      weigh_neighbours(steps, first, first_total);
+      weigh_neighbours(steps, second, second_total);
+    });
+    EXPECT_TRUE(first.next().to_host() == expected && second.next().to_host() == expected) << to_string(shape);
+    EXPECT_EQ(first_total.to_host(), second_total.to_host());
+  }
+}
+
 TEST_P(Ranges, EachCellOfALineIsVisitedOnce) {
   for (const int length : {1, 31, 33, 255, 256, 257, 1023, 1025, 70'001}) {
     for (const int first : {0, -37}) expect_one_visit_each(Range<1>(first, first + length));

@@ -1,4 +1,4 @@
-// Arrays in another shape, and copies to and from rows.
+// Arrays in another shape or type, and copies to and from rows.
 #include "framework/fixture.hpp"
 #include "framework/steps/small_steps.hpp"
 
@@ -71,6 +71,46 @@ TEST_P(Reshaping, HidesNoRace) {
     steps.host("look", [&] { a.flatten().to_host(); });
   };
   EXPECT_TRUE(throws<UsageError>([&] { run(through_the_handle); }, {"the program swaps it"}));
+}
+
+TEST_P(Reshaping, AnotherTypeSeesTheSameBytesThroughPitchesAndSwaps) {
+  const auto memory = array(counting(12));
+  const auto pitched = Array<int, 2>::wrap(context(), memory.data(), {2, 4}, {6 * sizeof(int)});
+  const Array<int2, 2> pairs = pitched.reinterpret<int2>();
+  EXPECT_EQ(pairs.shape(), Shape<2>(2, 2));
+  EXPECT_EQ(pairs.pitch(), 3);
+  EXPECT_EQ(pairs.to_host().back().y, 9);
+
+  const auto bits = array(std::vector{1.0f, -2.0f});
+  const auto whole = array(Ints{0, 0});
+  const auto seen = array(Ints(2));
+  run([&](Sequence& steps) {
+    steps.fill(pairs, {-1, -2});
+    steps.swap(bits.reinterpret<int>(), whole);
+    steps.copy(Array<const float>(bits).reinterpret<int>(), seen);
+  });
+  EXPECT_EQ(memory.to_host(), (Ints{-1, -2, -1, -2, 4, 5, -1, -2, -1, -2, 10, 11}));
+  EXPECT_EQ(whole.to_host(), (Ints{0x3F800000, -0x40000000}));
+  EXPECT_EQ(seen.to_host(), (Ints{0, 0}));
+}
+
+TEST_P(Reshaping, AnotherTypeIsRefusedWhereItDoesNotFitOrWouldRace) {
+  const auto memory = array(counting(12));
+  const auto wrapped = [&](int offset, Index columns, std::size_t pitch) {
+    return Array<int, 2>::wrap(context(), memory.data() + offset, {2, columns}, {pitch * sizeof(int)});
+  };
+  EXPECT_TRUE(throws<UsageError>([&] { wrapped(0, 3, 4).reinterpret<int2>(); }, {"8 bytes", "no whole number"}));
+  EXPECT_TRUE(throws<UsageError>([&] { wrapped(0, 4, 5).reinterpret<int2>(); }, {"8 bytes", "no whole number"}));
+  EXPECT_TRUE(throws<UsageError>([&] { wrapped(1, 4, 4).reinterpret<int2>(); }, {"aligned to 8"}));
+  const auto bits = array(std::vector{1.0f});
+  EXPECT_TRUE(refuses([&](Sequence& steps) { mix(steps, bits.reinterpret<int>(), bits.reinterpret<int>()); },
+                      {"both read-only and writable"}));
+
+  const auto table = wrapped(0, 4, 4);
+  Program program(context(), [&](Sequence& steps) { steps.fill(table.reinterpret<int2>(), {}); });
+  EXPECT_TRUE(throws<UsageError>([&] { program.rebind(table, memory.data() + 1); }, {"\"fill\"", "aligned to 8"}));
+  program.run();
+  EXPECT_EQ(memory.to_host(), (Ints{0, 0, 0, 0, 0, 0, 0, 0, 8, 9, 10, 11}));
 }
 
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(Reshaping);

@@ -19,6 +19,7 @@ struct Reach {
   bool in_loop = false;
   bool can_break = false;
   bool can_record = true;
+  bool in_fork = false;
 };
 
 std::vector<int> up_to(int count) {
@@ -39,6 +40,12 @@ class Generator {
   Model model() {
     // One block, a few, and more partial results than one warp finishes.
     Model result{.size = one_of<Index>({1, 700, 700, 700, 70'000})};
+    using enum Model::Launching;
+    result.launching = one_of<Model::Launching>({alone, alone, alone, alone, in_capture, in_graph});
+    result.lasting_swaps = result.launching == alone && below(3) == 0;
+    result.switches_kernels = below(4) != 0;
+    if (result.launching == alone) users_steps_.push_back(Kind::mix_on_host);
+    users_weight_ = one_of<int>({1, 1, 4});
     const int head_start = result.size > 1000 ? 50 : 1;
     result.root = block({.arrays = up_to(array_count),
                          .integers = up_to(integer_count),
@@ -76,6 +83,7 @@ class Generator {
   }
 
   Source any_source(const Reach& reach) const {
+    if (below(10) == 0) return {Source::Kind::wide};
     return below(3) == 0 ? Source{Source::Kind::real, one_of(reach.reals)} : index_source(reach);
   }
 
@@ -93,11 +101,19 @@ class Generator {
   }
 
   Statement statement(Reach& reach) {
-    std::vector<Kind> kinds{Kind::mix,         Kind::mix,          Kind::summarize,    Kind::summarize,
-                            Kind::summarize,   Kind::step,         Kind::copy,         Kind::swap_arrays,
-                            Kind::swap_arrays, Kind::fill_integer, Kind::swap_integers};
-    kinds.push_back(
-        one_of<Kind>({Kind::mix, Kind::mix_launched, Kind::mix_guarded, Kind::mix_captured, Kind::mix_on_host}));
+    std::vector<Kind> kinds{Kind::mix,
+                            Kind::mix,
+                            Kind::summarize,
+                            Kind::summarize,
+                            Kind::summarize,
+                            Kind::step,
+                            one_of<Kind>({Kind::copy, Kind::copy_as_bytes}),
+                            Kind::swap_arrays,
+                            Kind::swap_arrays,
+                            Kind::fill_integer,
+                            Kind::swap_integers};
+    for (int weight = users_weight_; weight > 0; --weight) kinds.push_back(one_of(users_steps_));
+    if (!reach.in_fork) kinds.push_back(Kind::fill_wide);
     if (reach.can_record) kinds.push_back(Kind::record);
     if (reach.can_break) kinds.push_back(Kind::break_if);
     for (int weight = reach.depth == 0 ? 4 : reach.depth < scale_.depth ? 1 : 0; weight > 0; --weight) {
@@ -116,6 +132,7 @@ class Generator {
         break;
       case Kind::step:
       case Kind::fill_integer:
+      case Kind::fill_wide:
       case Kind::swap_integers:
         result.first = one_of(reach.integers);
         result.second = other_than(result.first, reach.integers);
@@ -209,13 +226,16 @@ class Generator {
     for (const bool second : {false, true}) {
       fork.blocks.push_back(block({half_of(reach.arrays, second), half_of(reach.integers, second),
                                    half_of(reach.reals, second), reach.finished_loops, reach.depth + 1,
-                                   reach.iterations, reach.in_loop, false, reach.can_record && second}));
+                                   reach.iterations, reach.in_loop, false, reach.can_record && second, true}));
     }
   }
 
   const Draw& draw_;
   Scale scale_;
   int loop_count_ = 0;
+  std::vector<Kind> users_steps_{Kind::mix_launched,    Kind::mix_guarded,  Kind::mix_captured,
+                                 Kind::mix_with_memset, Kind::mix_by_value, Kind::mix_in_live_grid};
+  int users_weight_ = 1;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 // The shapes of graph that CUDA cannot run safely beside other work, and that the graph back end must therefore avoid.
 #include <vector>
 
-#include "backend/graph_builder.hpp"
 #include "data/context_state.hpp"
+#include "graph/graph_builder.hpp"
 #include "support/backend_test.hpp"
 #include "translation.hpp"
 
@@ -15,18 +15,20 @@ class GraphShapes : public testing::BackendTest {
   Index spacers_in(const Sequence::Body& describe) {
     const detail::DeviceScope scope = detail::enter(context());
     const detail::Description description(context(), describe);
-    detail::Image image(description, make_plan(description.tree(), detail::Lowering::fused));
+    detail::Image image(description);
+    const detail::Plan plan = make_plan(description.tree(), {});
     Index actions = 0;
-    detail::plan::for_each_action(image.plan().root, [&](const detail::plan::Action& /*action*/) { ++actions; });
-    return static_cast<Index>(detail::build_graph(image, {}, image.plan().root).kernels) - actions;
+    detail::plan::for_each_action(plan.root, [&](const detail::plan::Action& /*action*/) { ++actions; });
+    return static_cast<Index>(detail::build_graph(image, {}, plan.root).kernels) - actions;
   }
 
   /// A loop whose trip is so many steps and the control kernel.
   static Sequence::Body short_loop(int step_count, Index trips) {
     return [=](Sequence& steps) {
       const Scalar<int> target(steps.context());
+      const Array<int> cells(steps.context(), 1);
       steps.loop_until("loop", target == 9, {.max_iterations = trips, .unroll = 1}, [&](Sequence& body) {
-        for (int step = 0; step < step_count; ++step) body.fill(target, step);
+        for (int step = 0; step < step_count; ++step) body.fill(cells, step);
       });
     };
   }

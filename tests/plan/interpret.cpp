@@ -45,6 +45,8 @@ class Interpreter {
         return at(state_.integers, source.index);
       case Source::Kind::real:
         return at(state_.reals, source.index);
+      case Source::Kind::wide:
+        return static_cast<double>(state_.wide);
       case Source::Kind::iteration:
         return static_cast<double>(loop.iteration);
       case Source::Kind::loop_iterations:
@@ -142,6 +144,7 @@ class Interpreter {
   }
 
   void mix(const Statement& statement, Index salt) {
+    if (statement.kind == Kind::mix_in_live_grid && salt == 0) return;
     std::vector<Cell>& to = at(state_.arrays, statement.first);
     const std::vector<Cell>& from = at(state_.arrays, statement.second);
     for (std::size_t i = 0; i < to.size(); ++i) to[i] = mixed(to[i], from[to.size() - 1 - i], salt);
@@ -157,10 +160,14 @@ class Interpreter {
             stepped(at(state_.integers, statement.first), static_cast<Index>(value(statement.source, loop)));
         break;
       case Kind::copy:
+      case Kind::copy_as_bytes:
         at(state_.arrays, statement.first) = at(state_.arrays, statement.second);
         break;
       case Kind::fill_integer:
         at(state_.integers, statement.first) = statement.third;
+        break;
+      case Kind::fill_wide:
+        state_.wide = wide_value(statement.third);
         break;
       case Kind::swap_arrays:
         std::swap(at(state_.arrays, statement.first), at(state_.arrays, statement.second));
@@ -208,7 +215,7 @@ bool same_values(const std::vector<T>& left, const std::vector<T>& right) {
 std::string differences(const State& actual, const State& expected) {
   std::string parts;
   if (actual.loops != expected.loops) parts += " loops";
-  if (actual.integers != expected.integers) parts += " integers";
+  if (actual.integers != expected.integers || actual.wide != expected.wide) parts += " integers";
   if (!same_values(actual.reals, expected.reals)) parts += " reals";
   if (!same_values(actual.history, expected.history)) parts += " history";
   if (actual.arrays != expected.arrays) parts += " arrays";

@@ -38,9 +38,12 @@ GRAPHLOOP_FUNCTION inline float share_of_max(Index position, Index size, Cell ce
 
 GRAPHLOOP_FUNCTION inline int stepped(int old, Index salt) { return static_cast<int>((old * 3 + 2 + salt) % 7); }
 
+/// The unsigned 64-bit Scalar is small, or too large for an Index. A double holds it exactly.
+inline std::uint64_t wide_value(int choice) { return static_cast<std::uint64_t>(choice) << (choice > 3 ? 61 : 0); }
+
 /// Where an integer, or a real number, comes from.
 struct Source {
-  enum class Kind { constant, integer, real, iteration, loop_iterations };
+  enum class Kind { constant, integer, real, wide, iteration, loop_iterations };
   Kind kind = Kind::constant;
   int index = 0;  ///< The constant, or which Scalar or loop.
 };
@@ -58,15 +61,20 @@ using Block = std::vector<Statement>;
 
 struct Statement {
   enum class Kind {
-    mix,  ///< Array `first` from array `second` and `source`; the next four do the same in other kinds of step.
+    mix,  ///< Array `first` from array `second` and `source`; the next seven do the same in other kinds of step.
     mix_launched,
     mix_guarded,
     mix_captured,
+    mix_with_memset,  ///< A capture step that cannot be switched off.
+    mix_by_value,
+    mix_in_live_grid,  ///< With as many blocks as `source` says, and so not at all if that is zero.
     mix_on_host,
     summarize,  ///< Array `first` into integer `second` and, if `third` is not negative, real `third`.
     step,       ///< Integer `first` from itself and `source`.
     copy,
+    copy_as_bytes,
     fill_integer,
+    fill_wide,
     swap_arrays,
     swap_integers,
     record,
@@ -98,9 +106,14 @@ struct Statement {
 };
 
 struct Model {
+  enum class Launching { alone, in_capture, in_graph };
+
   Index size = 1;
   int loop_count = 0;
   Block root;
+  bool lasting_swaps = false;
+  bool switches_kernels = true;
+  Launching launching = Launching::alone;
 };
 
 struct LoopOutcome {
@@ -119,6 +132,7 @@ struct State {
   std::vector<std::vector<Cell>> arrays;
   std::vector<int> integers;
   std::vector<float> reals;
+  std::uint64_t wide = 2;
   std::vector<double> history;
   std::vector<LoopOutcome> loops;
 };

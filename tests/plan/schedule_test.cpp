@@ -34,7 +34,7 @@ class Schedules : public testing::BackendTest {
   }
 
   detail::plan::Block plan_of(const Sequence::Body& describe) {
-    return make_plan(detail::Description(context(), describe).tree(), detail::Lowering::fused).root;
+    return make_plan(detail::Description(context(), describe).tree(), {}).root;
   }
 
  private:
@@ -120,6 +120,18 @@ TEST_P(Schedules, AFlagThatIsClearLeavesTheShortcutOpen) {
   EXPECT_EQ(std::ranges::count_if(code.slots, holds), 1);
 }
 
+TEST_P(Schedules, AScalarsFillIsNoLaunchAndLeavesTheShortcutOpen) {
+  const auto trip = first_body(plan_of([&](Sequence& steps) {
+    steps.loop_until("loop", sum() < 1, {.max_iterations = 100, .unroll = 2}, [&](Sequence& body) {
+      body.fill(Scalar<float>(context()), INFINITY);
+      sweep()(body);
+    });
+  }));
+  EXPECT_EQ(trip.size(), 3U);
+  EXPECT_EQ(count_actions(trip, [](const Action& action) { return action.code.shortcut == detail::Shortcut::always; }),
+            3);
+}
+
 TEST_P(Schedules, ASmallPortableBranchGetsNoConditionalNode) {
   const auto plan = plan_of([&](Sequence& steps) { steps.when("when", sum() < 1, sweep(), sweep()); });
   EXPECT_EQ(std::ranges::count_if(plan, is_conditional), 0);
@@ -137,7 +149,7 @@ TEST_P(Schedules, PeelAndUnrollDoNotMultiplyThroughADeepNest) {
   for (const LoopOptions& options :
        {LoopOptions{.max_iterations = 100, .peel = 1}, {.max_iterations = 100, .unroll = 2}}) {
     const std::function<void(Sequence&, int)> nest = [&](Sequence& steps, int depth) {
-      steps.fill(sum(), depth);
+      append_step<int>(steps, Scalar<int>(context()), sum());
       if (depth > 0) steps.loop_until("loop", sum() < 1, options, [&](Sequence& body) { nest(body, depth - 1); });
     };
     EXPECT_LT(count_actions(plan_of([&](Sequence& steps) { nest(steps, 18); }), is_step), 2000);

@@ -25,11 +25,7 @@ Model model_of(int seed) {
 class Trial {
  public:
   Trial(const Context& context, int seed)
-      : seed_(seed),
-        model_(model_of(seed)),
-        expected_(model_),
-        translation_(context, model_),
-        program_(context, [this](Sequence& steps) { translation_.describe(steps); }) {}
+      : seed_(seed), model_(model_of(seed)), expected_(model_), program_(context, model_) {}
 
   void launch() {
     program_.launch();
@@ -50,15 +46,14 @@ class Trial {
       }
     }
     expected_.loops = totals;
-    EXPECT_EQ(differences(translation_.outcome(program_.wait()), expected_), "") << "with the seed " << seed_;
+    EXPECT_EQ(differences(program_.outcome(), expected_), "") << "with the seed " << seed_;
   }
 
  private:
   int seed_;
   Model model_;
   State expected_;
-  Translation translation_;
-  Program program_;
+  ModelProgram program_;
   int launches_ = 0;
 };
 

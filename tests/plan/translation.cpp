@@ -14,8 +14,9 @@ Condition compare(Test::Kind kind, const Left& a, const Right& b) {
 }  // namespace
 
 Translation::Translation(const Context& context, const Model& model)
-    : model_(model), history_(context, history_capacity) {
+    : model_(model), wide_(context), history_(context, history_capacity) {
   const State start(model);
+  wide_.set(start.wide);
   for (int index = 0; const auto& cells : start.arrays) arrays_.try_emplace(index++, context, model.size, cells);
   for (int index = 0; const int value : start.integers) integers_.try_emplace(index++, context, value);
   for (int index = 0; const float value : start.reals) reals_.try_emplace(index++, context, value);
@@ -26,6 +27,7 @@ State Translation::outcome(const Report& report) const {
   for (const auto& [index, array] : arrays_) state.arrays[static_cast<std::size_t>(index)] = array.to_host();
   for (const auto& [index, scalar] : integers_) state.integers[static_cast<std::size_t>(index)] = scalar.to_host();
   for (const auto& [index, scalar] : reals_) state.reals[static_cast<std::size_t>(index)] = scalar.to_host();
+  state.wide = wide_.to_host();
   state.history = history_.to_host();
   state.loops.clear();
   for (const LoopReport& loop : report.loops) {
@@ -41,6 +43,7 @@ Translation::Integer Translation::integer(const Sequence& steps, const Source& s
 }
 
 Translation::Number Translation::number(const Sequence& steps, const Source& source) const {
+  if (source.kind == Source::Kind::wide) return Scalar<const std::uint64_t>(wide_);
   if (source.kind == Source::Kind::real) return Scalar<const float>(reals_.at(source.index));
   return std::visit([](const auto& scalar) { return Number(scalar); }, integer(steps, source));
 }
@@ -109,6 +112,10 @@ void Translation::describe(Sequence& steps, const Statement& statement) {
                         integer(steps, statement.source));
     case Kind::copy:
       return steps.copy(arrays_.at(second), arrays_.at(first));
+    case Kind::copy_as_bytes:
+      return steps.copy(arrays_.at(second).reinterpret<std::byte>(), arrays_.at(first).reinterpret<std::byte>());
+    case Kind::fill_wide:
+      return steps.fill(wide_, wide_value(statement.third));
     case Kind::fill_integer:
       return steps.fill(integers_.at(first), statement.third);
     case Kind::swap_arrays:
@@ -141,5 +148,19 @@ void Translation::describe(Sequence& steps, const Statement& statement) {
           integer(steps, statement.source));
   }
 }
+
+ModelProgram::ModelProgram(const Context& context, const Model& model, bool time_steps)
+    : translation_(context, model),
+      program_(context, {time_steps, model.lasting_swaps, model.switches_kernels},
+               [this](Sequence& steps) { translation_.describe(steps); }) {
+  if (!context.on_gpu() || model.launching == Model::Launching::alone) return;
+  if (model.launching == Model::Launching::in_capture) {
+    graph_.emplace(context.stream(), [this] { program_.launch(); }, cudaStreamCaptureModeThreadLocal);
+  } else {
+    program_.append_to(graph_.emplace().get());
+  }
+}
+
+void ModelProgram::launch() { graph_ ? graph_->launch(program_.context().stream()) : program_.launch(); }
 
 }  // namespace graphloop::model

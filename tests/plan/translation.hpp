@@ -8,6 +8,7 @@
 #include <graphloop/graphloop.hpp>
 
 #include "model.hpp"
+#include "support/cuda_resources.hpp"
 
 namespace graphloop::model {
 
@@ -28,7 +29,7 @@ class Translation {
 
  private:
   using Integer = std::variant<Scalar<const int>, Scalar<const Index>>;
-  using Number = std::variant<Scalar<const int>, Scalar<const Index>, Scalar<const float>>;
+  using Number = std::variant<Scalar<const int>, Scalar<const Index>, Scalar<const float>, Scalar<const std::uint64_t>>;
 
   void describe(Sequence& steps, const Block& block);
   void describe(Sequence& steps, const Statement& statement);
@@ -43,8 +44,25 @@ class Translation {
   std::map<int, Array<Cell>> arrays_;
   std::map<int, Scalar<int>> integers_;
   std::map<int, Scalar<float>> reals_;
+  Scalar<std::uint64_t> wide_;
   History history_;
   std::map<int, Loop> loops_;
+};
+
+/// A model's Program, with the options that the model asks for. On a GPU it may run inside a graph of its caller's.
+class ModelProgram {
+ public:
+  ModelProgram(const Context& context, const Model& model, bool time_steps = false);
+
+  void launch();
+  /// Waits for the launches so far.
+  State outcome() { return translation_.outcome(program_.wait()); }
+  std::string plan_text() const { return program_.plan_text(); }
+
+ private:
+  Translation translation_;
+  Program program_;
+  std::optional<testing::UserGraph> graph_;
 };
 
 }  // namespace graphloop::model

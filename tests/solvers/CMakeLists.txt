@@ -4,6 +4,7 @@ graphloop_add_tests(graphloop_solver_tests
           multigrid_cg_test.cpp multigrid_test.cpp poisson_grid_test.cpp poisson_jacobi_test.cpp
           heat_test.cpp perona_malik_test.cpp
           clustering_test.cpp haralick_texture_test.cpp osem_test.cpp
+          joining_test.cpp
   LIBRARIES graphloop::solvers)
 if(TARGET graphloop_io)
   target_sources(graphloop_solver_tests PRIVATE applications_data_test.cpp public_data_test.cpp)

@@ -147,8 +147,7 @@ class Array {
   /// and swapping or rebinding either does so to both. Throws UsageError if the size differs or this array is pitched.
   template <int NewRank>
   Array<T, NewRank> reshape(const Shape<NewRank>& shape) const {
-    const detail::Layout reshaped(detail::element_type_of<T>, shape.extents());
-    return detail::Access::make<Array<T, NewRank>>(std::make_shared<detail::Buffer>(buffer_, reshaped));
+    return detail::Access::make<Array<T, NewRank>>(detail::reshaped(buffer_, shape.extents()));
   }
   template <int NewRank>
   Array<T, NewRank> reshape(const Index (&extents)[NewRank]) const {
@@ -156,6 +155,15 @@ class Array {
   }
   /// reshape() to one dimension.
   Array<T> flatten() const { return reshape(Shape<1>(size())); }
+
+  /// Returns these bytes as elements of another type, as an in-place FFT needs. The last extent changes to suit, and in
+  /// every other way the result is this array, as with reshape(). Throws UsageError unless each row is a whole number
+  /// of the new elements, and is aligned for them.
+  template <class Other>
+  auto reinterpret() const {
+    using Element = std::conditional_t<std::is_const_v<T>, const Other, Other>;
+    return detail::Access::make<Array<Element, Rank>>(detail::reinterpreted(buffer_, detail::element_type_of<Other>));
+  }
 
   Shape<Rank> shape() const {
     std::array<Index, Rank> extents{};

@@ -38,18 +38,19 @@ constexpr Index saturated(T number) {
 struct Value {
   template <class T>
   Value(const Scalar<T>& scalar) : buffer(Access::buffer(scalar)), type(value_type_of<T>()) {
-    static_assert(Testable<T>, "graphloop: only Scalars of bool, int32, uint32, int64, float or double can be tested");
+    static_assert(Testable<T>,
+                  "graphloop: only Scalars of bool, 32- or 64-bit integers, float or double can be tested");
   }
   template <Number T>
   Value(T number)
       : constant(to_word(number)),
-        type(std::is_floating_point_v<T> ? ValueType::float64 : ValueType::int64),
-        is_unsigned(exceeds_index(number)) {}
+        type(std::is_floating_point_v<T> ? ValueType::float64
+             : exceeds_index(number)     ? ValueType::uint64
+                                         : ValueType::int64) {}
 
   BufferPointer buffer;
   Word constant = 0;
   ValueType type;
-  bool is_unsigned = false;  ///< Whether `constant` holds the bits of an unsigned integer too large for an Index.
 };
 
 /// One entry of a condition in postfix order: a comparison, or the `both` or `either` of the two results before it.

@@ -16,7 +16,7 @@ void check_swappable(const std::string& subject, const Buffer& first, const Buff
 }  // namespace detail
 
 /// A step reads current() and writes next(); Sequence::swap then exchanges their roles. After a run, the latest values
-/// are in current(), the first of the two arrays, whatever the number of swaps. Copies share the same arrays.
+/// are in current(), whatever the number of swaps. Copies share the same arrays.
 template <class T, int Rank = 1>
 class DoubleBuffer {
  public:
@@ -38,7 +38,7 @@ class DoubleBuffer {
     detail::check_swappable("a DoubleBuffer", *detail::Access::buffer(current_), *detail::Access::buffer(next_));
   }
 
-  /// Uses two blocks of your memory. The result of a run is in `first`.
+  /// Uses two blocks of your memory. The result of a run is in `first`, unless the Program has `lasting_swaps`.
   static DoubleBuffer wrap(const Context& context, T* first, T* second, const Shape<Rank>& shape,
                            PitchBytes pitch = {}) {
     return {Array<T, Rank>::wrap(context, first, shape, pitch), Array<T, Rank>::wrap(context, second, shape, pitch)};

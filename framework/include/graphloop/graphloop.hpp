@@ -10,6 +10,7 @@
 #include <graphloop/error.hpp>
 #include <graphloop/history.hpp>
 #include <graphloop/kernel.hpp>
+#include <graphloop/live_grid.hpp>
 #include <graphloop/loop.hpp>
 #include <graphloop/memory_resource.hpp>
 #include <graphloop/program.hpp>

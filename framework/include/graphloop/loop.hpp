@@ -25,9 +25,9 @@ struct LoopOptions {
   /// rounded up until a trip's swaps cancel out. It changes speed only.
   int unroll = 0;
   /// How many iterations come before the first trip, up to 1024; 0 chooses. A loop that ends within them pays for no
-  /// trip, so give the usual count of a short loop. They publish no progress and cannot be cancelled. A loop whose
-  /// count is known in advance ignores it. Both this and `unroll` are lowered where nested loops would multiply them
-  /// into a huge graph.
+  /// trip, so give the usual count of a short loop. With only portable steps, they publish no progress and cannot be
+  /// cancelled. A loop whose count is known in advance ignores it. Both this and `unroll` are lowered where nested
+  /// loops would multiply them into a huge graph.
   int peel = 0;
   /// Whether the loop watches for cancellation. By default the outermost loops do, and also publish their progress.
   std::optional<bool> cancellable = std::nullopt;

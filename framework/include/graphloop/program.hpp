@@ -3,6 +3,8 @@
 
 #include <initializer_list>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 
@@ -14,6 +16,12 @@ namespace graphloop {
 struct ProgramOptions {
   /// Runs step by step, as the stream back end does, and fills Report::steps.
   bool time_steps = false;
+  /// If a run ends with its buffers crossed, their handles exchange memory, where otherwise a kernel exchanges the
+  /// contents. So data() changes from one launch to the next, for wrapped memory too.
+  bool lasting_swaps = false;
+  /// Whether the device may switch `launch` and `capture` steps off, so that loops of them can be unrolled. It changes
+  /// speed only, and makes rebinding dearer. By default it does, except in a graph of yours.
+  std::optional<bool> switch_kernels = std::nullopt;
 };
 
 /// A wrapped Array or Scalar, and the memory of the same shape and pitch that it should use from now on.
@@ -50,10 +58,20 @@ class Program {
 
   /// Puts one run on the context's stream, allocating nothing. A program that is one graph returns at once. Where the
   /// host drives a loop or a branch (on the other back ends, or around a host step), it returns after the last test.
+  /// If the stream is being captured, the run joins the capture, as with append_to().
   void launch();
+
+  /// Adds one run to your graph, after `dependencies`, and returns the node that ends it. The graph keeps the program's
+  /// data alive, at the addresses that it has now, and reads Scalars when it runs. No two runs of one program may
+  /// overlap. Throws UsageError, having changed nothing, if the program has a host step.
+  cudaGraphNode_t append_to(cudaGraph_t graph, std::span<const cudaGraphNode_t> dependencies = {});
+  /// Does the same for the capture that is under way on a stream, which need not be the context's.
+  void append_to(cudaStream_t capturing);
+
   /// Whether every launch has ended.
   bool done() const;
-  /// Waits for every launch, and for nothing else on the device.
+  /// Waits for every launch, and for nothing else on the device. Once the program has joined a graph, it waits for the
+  /// context's stream, and the report covers that graph's launches too.
   Report wait(const Monitor& monitor = {});
 
   /// Ends the outermost loops as `cancelled`, each after a whole iteration. The request holds until the next report is

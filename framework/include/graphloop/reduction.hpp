@@ -44,7 +44,7 @@ template <Reducible T, Reduction Kind>
 class Total {
   static_assert(!std::same_as<T, bool>,
                 "graphloop: count into a Scalar<int>; for 'any' use max_into, for 'all' min_into");
-  using Wide = std::conditional_t<std::is_floating_point_v<T>, double, std::int64_t>;
+  using Wide = std::conditional_t<std::is_floating_point_v<T>, double, std::common_type_t<T, std::int64_t>>;
 
  public:
   using value_type = T;
@@ -105,7 +105,7 @@ class Extreme {
     if constexpr (std::is_floating_point_v<T>) {
       return empty_ ? identity_of(Combine::largest) : ordered_key(is_max ? best_ : -best_);
     } else {
-      return is_max ? to_word(best_) : ~to_word(best_);
+      return (is_max ? to_word(best_) : ~to_word(best_)) ^ sign_flip(value_type_for<T>);
     }
   }
 

@@ -51,8 +51,8 @@ struct Report {
 /// Prints a line for each loop and each timed step.
 std::ostream& operator<<(std::ostream& stream, const Report& report);
 
-/// How far an outermost loop has got. It is published after each trip, which is a group of iterations, and its fields
-/// may come from successive trips.
+/// How far an outermost loop has got. It is published after a trip, which is a group of iterations, and on a GPU at
+/// most once a millisecond. Its fields may come from successive trips.
 struct Progress {
   std::string loop;  ///< The loop's name, or empty until the first trip ends.
   Index iterations = 0;

@@ -12,7 +12,7 @@
 namespace graphloop {
 
 /// A handle, like Array. `Scalar<const T>` can only be read. Any trivially copyable type can be passed to steps;
-/// conditions and reductions take bool, int32, uint32, int64, float, double and enumerations of those.
+/// conditions and reductions take bool, 32- and 64-bit integers, float, double and enumerations of those.
 template <class T>
 class Scalar {
   static_assert(std::is_trivially_copyable_v<T>, "graphloop: a Scalar's type must be trivially copyable");

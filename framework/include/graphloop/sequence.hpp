@@ -45,7 +45,7 @@ concept PortableFunction = CompiledByNvcc<Function> && std::is_class_v<Function>
 /// | Argument            | Parameter                                              |
 /// |---------------------|--------------------------------------------------------|
 /// | Array<T, Rank>      | View<const T, Rank>, View<T, Rank>, const T* or T*     |
-/// | Scalar<T>           | T, or const T* (a launch or capture step needs this)   |
+/// | Scalar<T>           | T or another type of number (checked), or const T*     |
 /// | out(scalar)         | T&, or T* (a launch or capture step needs this)        |
 /// | sum_into(scalar)    | Sum<T>&, and likewise Norm, Max and Min                |
 /// | group<T>(arguments) | T, a struct with a member for each of the arguments    |
@@ -118,7 +118,7 @@ class Sequence {
     add_fill(detail::Access::buffer(scalar), &value);
   }
 
-  /// Behaves as swapping two pointers would, and costs as little. When a run ends, each array holds its own contents.
+  /// Behaves as swapping two pointers would, and costs as little. When a run ends, each handle has its own contents.
   template <class T, int Rank>
     requires(!std::is_const_v<T>)
   void swap(const Array<T, Rank>& first, const Array<T, Rank>& second) {
@@ -142,22 +142,22 @@ class Sequence {
 
   // Steps that run your code as it is.
 
-  /// Launches a `__global__` function. GPU only. In a loop whose end depends on data, every iteration costs a
-  /// conditional node unless the kernel takes the Guard or the loop sets `check_every`.
+  /// Launches a `__global__` function, which needs no change to stop exactly where its loop does. GPU only. A Scalar
+  /// that it takes by value, or that sizes its grid, is read anew for each launch.
   template <class... Parameters, class... Arguments>
   void launch(std::string_view name, void (*function)(Parameters...), const LaunchShape& shape,
               const Arguments&... arguments) {
-    if constexpr (detail::Match<detail::StepKind::launch, detail::Types<Parameters...>, Arguments...>::value) {
-      auto step = std::make_unique<detail::KernelStep>(detail::StepKind::launch, step_name(name),
-                                                       reinterpret_cast<const void*>(function), shape);
-      detail::Pairing<detail::StepKind::launch, detail::Types<Parameters...>, Arguments...>::add_to(*step,
-                                                                                                    arguments...);
-      add(std::move(step));
-    }
+    add_launch(name, function, shape, arguments...);
+  }
+  template <class... Parameters, class... Arguments>
+  void launch(std::string_view name, void (*function)(Parameters...), const LiveLaunchShape& shape,
+              const Arguments&... arguments) {
+    add_launch(name, function, shape, arguments...);
   }
 
   /// Records what `function(stream, arguments...)` enqueues on the stream: launches, device copies, library calls. GPU
   /// only. It is called when the program is built or rebound, once for each distinct binding, and never while it runs.
+  /// So it takes a Scalar as `const T*`.
   template <detail::HasOneSignature Function, class... Arguments>
   void capture(std::string_view name, Function function, const Arguments&... arguments) {
     using Parameters = detail::Drop<1, detail::ParametersOf<Function>>;
@@ -238,6 +238,18 @@ class Sequence {
                   const Body& otherwise);
   Loop add_loop(std::string_view name, const std::optional<Condition>& stop, bool tests_before,
                 const LoopOptions& options, const Body& body, bool is_cycle = false);
+
+  template <class... Parameters, class Shape, class... Arguments>
+  void add_launch(std::string_view name, void (*function)(Parameters...), const Shape& shape,
+                  const Arguments&... arguments) {
+    constexpr detail::StepKind kind = detail::StepKind::launch;
+    if constexpr (detail::Match<kind, detail::Types<Parameters...>, Arguments...>::value) {
+      auto step =
+          std::make_unique<detail::KernelStep>(kind, step_name(name), reinterpret_cast<const void*>(function), shape);
+      detail::Pairing<kind, detail::Types<Parameters...>, Arguments...>::add_to(*step, arguments...);
+      add(std::move(step));
+    }
+  }
 
   template <class Indices, class Results, class Function, class... Arguments>
   void add_range_kernel(const std::string& step, const Indices& range, const Results& results, Function function,

@@ -14,13 +14,61 @@
 namespace graphloop {
 namespace detail {
 
+/// A flag that the compiler can always resolve, because only device code raises it. It is lowered in every kernel
+/// parameter, so a test of it costs nothing even in a user's own kernel.
+class StaticFlag {
+ public:
+  GRAPHLOOP_FUNCTION void raise() {
+#ifdef __CUDA_ARCH__
+    mark_ = __cvta_shared_to_generic(0);
+    raised_ = true;
+#endif
+  }
+
+  GRAPHLOOP_FUNCTION constexpr bool is_raised() const {
+#ifdef __CUDA_ARCH__
+    return raised_ && __isShared(mark_);
+#else
+    return false;
+#endif
+  }
+
+ private:
+  // raise() sets this to an address in shared memory, which is never dereferenced. The compiler knows that no kernel
+  // parameter points there.
+  [[maybe_unused]] const void* mark_ = nullptr;
+  [[maybe_unused]] bool raised_ = false;
+};
+
+/// A cell from which a mapping measures its offsets. That changes no result. But if a stencil's indices are the cell's
+/// plus constants, the compiler then sees those constants, and each neighbour's address takes one addition in place of
+/// several 64-bit multiplications. That halves the instructions of a 3-D stencil, and gains nothing in 2-D.
+template <std::size_t Rank>
+struct Anchor {
+  static constexpr bool exists = false;
+};
+
+template <>
+struct Anchor<3> {
+  static constexpr bool exists = true;
+
+  StaticFlag is_set;
+  int cell[3]{};
+  Index cell_offset = 0;
+};
+
+/// Distances from an anchor are ints, so the cell's indices and the view's extents must be smaller than this.
+inline constexpr Index anchor_reach = Index{1} << 30;
+
 /// A row-major layout with rows `pitch` elements apart. CheckBounds is part of the type, so that code compiled with
 /// bounds checks links with code compiled without.
 template <bool CheckBounds>
 struct PitchedLayout {
   // NOLINTBEGIN(readability-identifier-naming): mdspan fixes these names.
   template <class Extents>
-  class mapping {
+  class mapping : Anchor<Extents::rank()> {
+    using Base = Anchor<Extents::rank()>;
+
    public:
     using extents_type = Extents;
     using index_type = typename Extents::index_type;
@@ -38,8 +86,31 @@ struct PitchedLayout {
     GRAPHLOOP_FUNCTION constexpr index_type operator()(Indices... indices) const {
       index_type offset = 0;
       rank_type dimension = 0;
+      if constexpr (CheckBounds) {
+        ((check_bounds(static_cast<Index>(indices), extents_.extent(dimension), static_cast<int>(dimension)),
+          ++dimension),
+         ...);
+        dimension = 0;
+      }
+      if constexpr (Base::exists) {
+        if (Base::is_set.is_raised()) {
+          offset = Base::cell_offset;
+          ((offset += stride(dimension) * (static_cast<int>(indices) - Base::cell[dimension]), ++dimension), ...);
+          return offset;
+        }
+      }
       ((offset = descend(offset, dimension++, static_cast<index_type>(indices))), ...);
       return offset;
+    }
+
+    /// Returns the same mapping with no anchor, as the compiler can see at once.
+    GRAPHLOOP_FUNCTION constexpr mapping unanchored() const { return {extents_, pitch_}; }
+
+    GRAPHLOOP_FUNCTION mapping anchored_at(int z, int y, int x) const {
+      mapping result = unanchored();
+      static_cast<Base&>(result) = {{}, {z, y, x}, result(z, y, x)};
+      result.is_set.raise();
+      return result;
     }
 
     GRAPHLOOP_FUNCTION constexpr index_type stride(rank_type dimension) const {
@@ -73,7 +144,6 @@ struct PitchedLayout {
     }
 
     GRAPHLOOP_FUNCTION constexpr index_type descend(index_type offset, rank_type dimension, index_type index) const {
-      if constexpr (CheckBounds) check_bounds(index, extents_.extent(dimension), static_cast<int>(dimension));
       return offset * padded_extent(dimension) + index;
     }
 
@@ -101,17 +171,14 @@ class ReadOnlyAccessor {
   /// hoist a load: see ControlRunner::run.
   GRAPHLOOP_FUNCTION static ReadOnlyAccessor after_wait() {
     ReadOnlyAccessor accessor;
-#ifdef __CUDA_ARCH__
-    accessor.mark_ = __cvta_shared_to_generic(0);
-    accessor.marked_ = true;
-#endif
+    accessor.is_after_wait_.raise();
     return accessor;
   }
 
   GRAPHLOOP_FUNCTION std::remove_const_t<T> access(T* data, std::size_t index) const {
 #ifdef __CUDA_ARCH__
     if constexpr (requires { __ldg(data); }) {
-      if (marked_ && __isShared(mark_)) return __ldg(data + index);
+      if (is_after_wait_.is_raised()) return __ldg(data + index);
     }
 #endif
     return data[index];
@@ -119,11 +186,7 @@ class ReadOnlyAccessor {
   GRAPHLOOP_FUNCTION constexpr T* offset(T* data, std::size_t index) const { return data + index; }
 
  private:
-  bool marked_ = false;
-  // after_wait() sets this to an address in shared memory, which is never dereferenced. The compiler knows that no
-  // kernel parameter points there, so it drops the test in access() even from a user's own kernel, where `marked_` is
-  // not known at compile time.
-  const void* mark_ = nullptr;
+  StaticFlag is_after_wait_;
 };
 
 }  // namespace detail
@@ -139,15 +202,15 @@ using View = cuda::std::mdspan<
 namespace detail {
 
 template <class T>
-concept ReadOnlyView = std::is_same_v<typename T::accessor_type, ReadOnlyAccessor<typename T::element_type>>;
+concept AnyView = std::is_same_v<T, View<typename T::element_type, static_cast<int>(T::rank())>>;
 
 /// Returns `view`, on the read-only path if its elements are const. Call it only in the body of a portable step.
-template <class AnyView>
-GRAPHLOOP_FUNCTION AnyView after_wait(const AnyView& view) {
-  if constexpr (ReadOnlyView<AnyView>) {
-    return {view.data_handle(), view.mapping(), AnyView::accessor_type::after_wait()};
+template <AnyView T>
+GRAPHLOOP_FUNCTION T after_wait(const T& view) {
+  if constexpr (std::is_const_v<typename T::element_type>) {
+    return {view.data_handle(), view.mapping().unanchored(), T::accessor_type::after_wait()};
   } else {
-    return view;
+    return {view.data_handle(), view.mapping().unanchored()};
   }
 }
 

@@ -1,10 +1,9 @@
 #include "backend/executor.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
-
-#include <cuda/cmath>
 
 #include <graphloop/error.hpp>
 
@@ -13,11 +12,6 @@
 
 namespace graphloop::detail {
 namespace {
-
-std::size_t staging_bytes(const Use& use) {
-  constexpr std::size_t alignment = 256;
-  return cuda::round_up(use.buffer->layout().span_bytes(), alignment);
-}
 
 void transfer(const Context& context, void* to, const void* from, const Layout& layout) {
   copy_rows(context, {static_cast<std::byte*>(to), layout.pitch_bytes()},
@@ -36,24 +30,20 @@ void spoil(void* host_memory, const Layout& layout) {
 
 }  // namespace
 
-Executor::Executor(Image& image, bool times_steps) : image_(image) {
-  const Description& description = image.description();
-  std::size_t most = 0;
-  for (StepId id = 0; id < description.tree().steps.size(); ++id) {
-    const Step& step = description.step(id);
-    if (times_steps) times_.push_back({step.name()});
-    if (step.kind() != StepKind::host) continue;
-    std::size_t bytes = 0;
-    for (const Use& use : step.inventory().uses) bytes += staging_bytes(use);
-    most = std::max(most, bytes);
-    staged_.reserve(step.inventory().uses.size());
+Executor::Executor(ExecutorParts parts) : image_(parts.image), linkage_(std::move(parts.linkage)), times_(parts.times) {
+  for (const StepTraits& step : image_.description().tree().steps) {
+    if (step.kind == StepKind::host) staged_.reserve(step.uses.size());
   }
-  if (most > 0 && image.context().on_gpu()) staging_.emplace(image.context(), Allocation::Space::mapped, most);
+}
+
+void Executor::link(const Recordings& earlier) {
+  linkage_.link(earlier);
+  install(linkage_);
 }
 
 void Executor::drive(std::span<const plan::Node> nodes, Watch& watch) {
   while (!nodes.empty()) {
-    const std::size_t taken = submit(nodes);
+    const std::size_t taken = submit(nodes, watch);
     if (taken == 0) {
       const auto in_order = [&](const plan::Fork& fork) {
         for (const plan::Block& strand : fork.strands) drive(strand, watch);
@@ -91,8 +81,8 @@ void Executor::call_host_step(const plan::Action& action, Watch& watch) {
   const std::span<const Binding> placed = image_.bind(action).bindings;
 
   staged_.assign(placed.begin(), placed.end());
-  std::byte* next = staging_ ? staging_->data() : nullptr;
-  for (std::size_t index = 0; staging_ && index < uses.size(); ++index) {
+  std::byte* next = image_.staging();
+  for (std::size_t index = 0; image_.staging() && index < uses.size(); ++index) {
     // An array that is passed twice gets one copy, so that writes through both arguments survive.
     const auto first =
         static_cast<std::size_t>(std::ranges::find(uses, uses[index].buffer, &Use::buffer) - uses.begin());
@@ -109,12 +99,11 @@ void Executor::call_host_step(const plan::Action& action, Watch& watch) {
   const auto start = std::chrono::steady_clock::now();
   {
     const CallbackScope scope(step.name(), image_.description().swapped());
-    if (!step.call({staged_})) post(image_.mailbox().fault, fault_word(Fault::index, static_cast<Word>(id)));
+    if (const Fault fault = step.call({staged_}); fault != Fault::none) throw_fault(step, fault);
   }
   add_time(id, seconds_since(start));
-  check_faults(image_);
 
-  for (std::size_t index = 0; staging_ && index < uses.size(); ++index) {
+  for (std::size_t index = 0; image_.staging() && index < uses.size(); ++index) {
     if (changes_data(uses[index].kind))
       transfer(context, placed[index].address, staged_[index].address, uses[index].buffer->layout());
   }
@@ -125,12 +114,6 @@ void Executor::add_time(StepId step, double seconds) {
   if (!times_steps()) return;
   ++times_[step].calls;
   times_[step].seconds += seconds;
-}
-
-std::vector<StepTime> Executor::take_times() {
-  std::vector<StepTime> taken = times_;
-  for (StepTime& time : times_) time = {time.name};
-  return taken;
 }
 
 void Executor::inspect(StepId step) const {
@@ -156,16 +139,23 @@ void Executor::inspect(StepId step) const {
   }
 }
 
+void throw_fault(const Step& step, Fault fault) {
+  constexpr std::array complaints{
+      "", "was skipped, because a Scalar put a row index or a bound of its range outside the data. Keep it in range.",
+      "gave a reduction a value that its integer result cannot hold: a fraction, a NaN or one out of range. Reduce "
+      "into a wider type, such as double, or convert the value yourself.",
+      "was skipped, because a Scalar's value did not fit the parameter that takes it, or gave its grid more blocks "
+      "than CUDA allows. Take it as a wider type, or keep it in range.",
+      "or one that follows it could not be steered, because CUDA refused to update its node from the device. Run it on "
+      "the stream back end."};
+  throw StepError("step \"" + step.name() + "\" " + complaints.at(static_cast<std::size_t>(fault)));
+}
+
 void check_faults(const Image& image) {
-  const Word fault = peek(image.mailbox().fault);
-  if (fault == 0) return;
-  const Word step = fault >> fault_bits;
-  throw StepError("step \"" + image.description().step(static_cast<StepId>(step)).name() + "\" " +
-                  (fault == fault_word(Fault::index, step)
-                       ? "was skipped, because a Scalar put a row index or a bound of its range outside the data. Keep "
-                         "it in range."
-                       : "gave a reduction a value that its integer result cannot hold: a fraction, a NaN or one out "
-                         "of range. Reduce into a wider type, such as double, or convert the value yourself."));
+  const Word word = peek(image.mailbox().fault);
+  if (word == 0) return;
+  throw_fault(image.description().step(static_cast<StepId>(word >> fault_bits)),
+              static_cast<Fault>(word % (1 << fault_bits)));
 }
 
 }  // namespace graphloop::detail

@@ -29,7 +29,10 @@ bool try_shortcut(const Interlude& code, Slots& slots) {
   for (const Slot& slot : lanes) {
     if (slot.lane.holds_if == Lane::appends) append(slot, number(slot.lane.a), number(slot.lane.b));
   }
-  for (std::size_t index = 0; index < lanes.size(); ++index) slots[index] += lanes[index].lane.increment;
+  for (std::size_t index = 0; index < lanes.size(); ++index) {
+    const Lane& lane = lanes[index].lane;
+    slots[index] = lane.holds_if == Lane::assigns ? slots[lane.a] : slots[index] + lane.increment;
+  }
   return true;
 }
 
@@ -38,7 +41,7 @@ class HostExecutor final : public Executor {
   using Executor::Executor;
 
  private:
-  std::size_t submit(std::span<const plan::Node> nodes) override {
+  std::size_t submit(std::span<const plan::Node> nodes, Watch& /*watch*/) override {
     const auto* action = std::get_if<plan::Action>(&nodes.front().what);
     if (!action || nodes.front().needs_host) return 0;
     const bool runs = action->code.slots.empty() || run_control(*action) == action->code.run_if;
@@ -65,9 +68,11 @@ class HostExecutor final : public Executor {
       slots[index] = finish_reduction(slot.reduction, slot.type, combined);
     }
 
-    const bool cancelled = action.code.polls && peek(code.mailbox->cancel) != 0;
-    if (!try_shortcut(code, slots)) {
-      post(code.mailbox->decision, Interpreter<Interlude, true>(code, slots.data(), true, cancelled).run());
+    const Poll poll = peek(code.mailbox->cancel) != 0 ? Poll::cancel : Poll::go_on;
+    if (!action.code.polls && try_shortcut(code, slots)) {
+      post(code.mailbox->decision, slots[0] == 0);
+    } else {
+      post(code.mailbox->decision, Interpreter<Interlude, true>(code, slots.data(), true, poll).run());
     }
 
     for (std::size_t index = 0; index < code.slot_count; ++index) {
@@ -114,8 +119,8 @@ class HostExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_host_executor(Image& image, bool times_steps) {
-  return std::make_unique<HostExecutor>(image, times_steps);
+std::unique_ptr<Executor> make_host_executor(ExecutorParts parts) {
+  return std::make_unique<HostExecutor>(std::move(parts));
 }
 
 }  // namespace graphloop::detail

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include <cuda/cmath>
@@ -41,7 +40,37 @@ std::uint8_t segments_log2(Index partial_count) {
   return bits;
 }
 
-std::size_t scratch_bytes(Index words) { return whole_lines(static_cast<std::size_t>(words) * sizeof(Word)); }
+std::size_t scratch_bytes(const StrandTraits& strand) {
+  return whole_lines(static_cast<std::size_t>(strand.scratch_words) * sizeof(Word));
+}
+
+// A graph that steers more nodes than this reuses the words.
+constexpr std::size_t steering_words = 512;
+
+std::size_t steering_bytes(const Tree& tree) {
+  if (std::ranges::none_of(tree.steps, is_users, &StepTraits::kind)) return 0;
+  return whole_lines((steering_words + max_steered_kernels) * sizeof(Word));
+}
+
+std::size_t state_bytes(const Description& description) {
+  std::size_t bytes = control_bytes(description) + steering_bytes(description.tree());
+  for (const StrandTraits& strand : description.tree().strands) bytes += 2 * scratch_bytes(strand);
+  return bytes;
+}
+
+std::size_t most_staging_bytes(const Description& description) {
+  std::size_t most = 0;
+  for (StepId id = 0; id < description.tree().steps.size(); ++id) {
+    const Step& step = description.step(id);
+    std::size_t bytes = 0;
+    for (const Use& use : step.inventory().uses) {
+      const bool is_feed = step.kind() == StepKind::launch && use.kind == UseKind::value;
+      if (is_feed || step.kind() == StepKind::host) bytes += staging_bytes(use);
+    }
+    most = std::max(most, bytes);
+  }
+  return most;
+}
 
 std::size_t mail_bytes(const Description& description) {
   return sizeof(Mailbox) + description.tree().loops.size() * sizeof(LoopMail);
@@ -49,22 +78,27 @@ std::size_t mail_bytes(const Description& description) {
 
 }  // namespace
 
-Image::Image(const Description& description, Plan plan)
+std::size_t staging_bytes(const Use& use) {
+  return cuda::round_up(use.buffer->layout().span_bytes(), MemoryResource::alignment);
+}
+
+Image::Image(const Description& description)
     : description_(description),
-      plan_(std::move(plan)),
       control_bytes_(control_bytes(description)),
-      state_(context(), Allocation::Space::device,
-             std::transform_reduce(plan_.scratch_words.begin(), plan_.scratch_words.end(), control_bytes_,
-                                   std::plus<>(), scratch_bytes)),
+      state_(context(), Allocation::Space::device, state_bytes(description)),
       mail_(context(), Allocation::Space::mapped, mail_bytes(description)) {
   std::byte* next = state_.data() + record_bytes(description);
   for (const BufferPointer& buffer : description.buffers()) {
     if (is_variable(buffer)) buffer->place(std::exchange(next, next + variable_bytes));
   }
   take_addresses();
-  next = state_.data() + control_bytes_;
-  for (const Index words : plan_.scratch_words)
-    scratch_.push_back(reinterpret_cast<Word*>(std::exchange(next, next + scratch_bytes(words))));
+  next = state_.data() + control_bytes_ + steering_bytes(description.tree());
+  for (const StrandTraits& strand : description.tree().strands) {
+    for (int area = 0; area < 2; ++area)
+      scratch_.push_back(reinterpret_cast<Word*>(std::exchange(next, next + scratch_bytes(strand))));
+  }
+  if (const std::size_t bytes = most_staging_bytes(description); bytes > 0 && context().on_gpu())
+    staging_.emplace(context(), Allocation::Space::mapped, bytes);
   for (const StepTraits& step : description.tree().steps) bindings_.reserve(step.uses.size());
   std::memset(mail_.data(), 0, mail_bytes(description));
   // All of it, since the code after a skipped reduction loads partial results that it then ignores.
@@ -73,6 +107,10 @@ Image::Image(const Description& description, Plan plan)
 
 std::span<LoopMail> Image::loop_mail() const {
   return {reinterpret_cast<LoopMail*>(mail_.data() + sizeof(Mailbox)), description_.tree().loops.size()};
+}
+
+Word* Image::words_for_steering(std::size_t earlier_nodes) const {
+  return reinterpret_cast<Word*>(state_.data() + control_bytes_) + earlier_nodes % steering_words;
 }
 
 void Image::take_addresses() {
@@ -94,16 +132,12 @@ std::byte* Image::address_of(Place place) const {
 
 Slot Image::encode(const plan::SlotPlan& slot) const {
   using enum plan::SlotPlan::Source;
-  if (slot.source == constant) {
-    return {.source = slot.constant,
-            .type = slot.is_real_constant ? ValueType::float64 : ValueType::int64,
-            .lane = slot.lane};
-  }
+  if (slot.source == constant) return {.source = slot.constant, .type = slot.type, .lane = slot.lane};
   const auto location = cuda::std::bit_cast<Word>(address_of(slot.place));
   if (slot.source == address) return {.source = location, .lane = slot.lane};
-  const ValueType type = description_.tree().buffers[slot.place.buffer].type;
-  return {location, static_cast<std::uint8_t>(size_of(type)), type, static_cast<std::int8_t>(slot.move), slot.reduction,
-          slot.lane};
+  return {location,       static_cast<std::uint8_t>(size_of(slot.type)),
+          slot.type,      static_cast<std::int8_t>(slot.move),
+          slot.reduction, slot.lane};
 }
 
 template <class Code>
@@ -115,6 +149,7 @@ Code Image::encode(const plan::Action& action) const {
             .shortcut = planned.shortcut,
             .segments_log2 = segments_log2(planned.partial_count),
             .form = form_of(planned),
+            .backwards = action.backwards,
             .partial_count = static_cast<std::int32_t>(planned.partial_count),
             .run_if = planned.run_if,
             .step = static_cast<std::int32_t>(action.step.value_or(0)),
@@ -144,7 +179,7 @@ Invocation Image::bind(const plan::Action& action) {
   return {bindings_, reinterpret_cast<const Word*>(address_of({action.halt}))};
 }
 
-void Image::prepare_kernel(const plan::Action& action, ControlDuties duties,
+void Image::prepare_kernel(const plan::Action& action, ControlDuties duties, Steering* steering,
                            const std::function<void(const KernelCall&)>& use) {
   if (!action.step) {
     const bool for_graph = duties.decision != ControlDuties::Decision::none;
@@ -152,8 +187,11 @@ void Image::prepare_kernel(const plan::Action& action, ControlDuties duties,
     duties.polls = action.code.polls;
     duties.loops_to_report = action.code.reports ? static_cast<int>(loop_mail().size()) : 0;
     auto code = encode<Interlude>(action);
-    void* arguments[] = {&code, &duties};
-    return use({control_kernel(for_graph), {1, control_kernel_threads}, arguments});
+    // The host waits at every decision that it follows, beside which a poll is cheap.
+    if (action.code.paced_loop && (for_graph || steering))
+      duties.polled_at = &code.records[*action.code.paced_loop].polled_at;
+    void* arguments[] = {&code, &duties, steering};
+    return use({steering ? steering_kernel() : control_kernel(for_graph), {1, control_kernel_threads}, arguments});
   }
   auto& step = static_cast<KernelStep&>(description_.step(*action.step));
   KernelCall call{step.function(), step.shape(), nullptr};

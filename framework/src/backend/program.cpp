@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -6,47 +7,65 @@
 #include <graphloop/error.hpp>
 #include <graphloop/program.hpp>
 
-#include "backend/executor.hpp"
+#include "backend/linker.hpp"
+#include "cuda/loans.hpp"
 #include "data/callback_scope.hpp"
 #include "data/context_state.hpp"
-#include "describe/alias_checker.hpp"
 #include "describe/body_watch.hpp"
+#include "graph/graph_builder.hpp"
+#include "graph/joining.hpp"
 
 namespace graphloop {
 
 using namespace detail;
 
+namespace detail {
+
+/// What a graph of the application's needs in order to run the program, and so may outlive the Program.
+struct Resident {
+  Resident(const Context& context, const Sequence::Body& describe) : description(context, describe) {}
+
+  Description description;
+  Image image{description};
+};
+
+}  // namespace detail
+
+namespace {
+
+StepTimes zero_times(const Description& description) {
+  StepTimes times;
+  for (const StepTraits& step : description.tree().steps) times.push_back({step.name});
+  return times;
+}
+
+}  // namespace
+
 class Program::Implementation {
  public:
   Implementation(const Context& context, const ProgramOptions& options, const Sequence::Body& describe)
-      : description_(context, describe),
-        aliases_(description_),
-        image_(description_, make_plan(description_.tree(), lowering_for(context, options))),
-        executor_(make_executor(image_, options)),
-        built_at_(image_.addresses()),
+      : resident_(std::make_shared<Resident>(context, describe)),
+        times_(options.time_steps ? zero_times(description_) : StepTimes()),
+        linker_(image_, options, times_),
         reported_(description_.tree().loops.size()) {
     if (context.on_gpu()) ended_ = make_event(cudaEventDisableTiming);
-    link();
   }
 
   Implementation(const Implementation&) = delete;
   Implementation& operator=(const Implementation&) = delete;
   ~Implementation() {
+    release_returned_loans();
     if (!run_) return;
-    if (const DeviceScope scope{ended_.get_deleter().context, std::nothrow})
+    if (const DeviceScope scope{ended_.get_deleter().context, std::nothrow}) {
+      const OutsideCapture outside_capture;
       succeeded(cudaEventSynchronize(ended_.get()));
+    }
   }
 
   const Context& context() const { return description_.context(); }
-  const Image& image() const { return image_; }
-
-  void link() {
-    aliases_.check(built_at_);
-    linked_ = false;  // If linking fails halfway, the next launch does it again.
-    image_.take_addresses();
-    executor_->link();
-    linked_ = true;
-  }
+  const Description& description() const { return description_; }
+  const Plan& plan() const { return linker_.linkage().plan(); }
+  void link() { linker_.update(); }
 
   /// Throws if a host step or a monitor calls back into this program, which cannot take another request in mid-run.
   void refuse_if_running() const {
@@ -56,27 +75,50 @@ class Program::Implementation {
         "cancel() there, and do the rest after the run.");
   }
 
-  void launch(const Monitor& monitor) {
+  /// Throws where a launch would happen only once, though it looks as if it were part of something that repeats.
+  void check_may_launch() const {
     refuse_if_running();
     CallbackScope::refuse_if_recording("solve() or another Program");
     for (const BufferPointer& buffer : description_.buffers()) BodyWatch::note_access(*buffer, "solve() or a Program");
-    if (!linked_ || !std::ranges::equal(description_.buffers(), image_.addresses(), {}, &Buffer::address)) link();
+  }
+
+  cudaGraphNode_t join(cudaGraph_t graph, std::span<const cudaGraphNode_t> dependencies) {
+    check_may_launch();
+    check_can_join(description_);
+    const OutsideCapture outside_capture;
+    const Linkage linkage = linker_.link_for_joining();
+    lend(resident_, graph);
+    for (const BufferPointer& buffer : description_.buffers()) buffer->set_tenancy(Buffer::Tenancy::in_graph);
+    has_joined_ = true;
+    return extend_graph(image_, linkage.recordings(), linkage.plan().root, graph, dependencies);
+  }
+
+  void launch(const Monitor& monitor) {
+    check_may_launch();
+    Executor& executor = linker_.update();
     if (std::exchange(idle_, false)) post(image_.mailbox().latest_loop, 0);
     if (context().on_gpu() && !run_) run_.emplace(leftovers_of(context()));
     Watch watch = watch_with(monitor);
     abandon_on_error([&] {
-      executor_->launch(watch);
+      executor.launch(watch);
       if (ended_) check(cudaEventRecord(ended_.get(), context().stream()), "marking the end of a launch");
     });
+    for (const auto& [first, second] : plan().lasting_swaps)
+      description_.buffers()[first]->swap_memory(*description_.buffers()[second]);
   }
 
-  bool done() const { return !ended_ || cudaEventQuery(ended_.get()) != cudaErrorNotReady; }
+  /// The launches of the application's graphs leave no event, so a program that has joined one follows its stream.
+  bool done() const {
+    if (!ended_) return true;
+    return (has_joined_ ? cudaStreamQuery(context().stream()) : cudaEventQuery(ended_.get())) != cudaErrorNotReady;
+  }
 
   Report wait(const Monitor& monitor) {
     refuse_if_running();
     abandon_on_error([&] {
       watch_with(monitor).wait_while([&] { return !done(); });
       if (ended_) check(cudaEventSynchronize(ended_.get()), "running the program");
+      if (has_joined_) check(cudaStreamSynchronize(context().stream()), "running the program");
       check_faults(image_);
     });
     post(image_.mailbox().cancel, 0);
@@ -94,21 +136,12 @@ class Program::Implementation {
     const LoopMail& mail = image_.loop_mail()[loop];
     const std::vector<LoopTraits>& loops = description_.tree().loops;
     Progress result{loops[loops[loop].counts_for.value_or(loop)].name, peek(mail.iterations), peek(mail.cap)};
-    if (image_.plan().publishes_value[loop]) result.value = real_of(peek(mail.value));
+    if (loops[loop].watched) result.value = real_of(peek(mail.value));
     return result;
   }
 
  private:
-  static Lowering lowering_for(const Context& context, const ProgramOptions& options) {
-    const bool step_by_step = context.backend() == Backend::stream || context.checked() || options.time_steps;
-    return step_by_step ? Lowering::plain : Lowering::fused;
-  }
-
-  static std::unique_ptr<Executor> make_executor(Image& image, const ProgramOptions& options) {
-    if (!image.context().on_gpu()) return make_host_executor(image, options.time_steps);
-    if (lowering_for(image.context(), options) == Lowering::fused) return make_graph_executor(image);
-    return make_stream_executor(image, options.time_steps);
-  }
+  StepTimes take_times() { return times_.empty() ? StepTimes() : std::exchange(times_, zero_times(description_)); }
 
   Watch watch_with(const Monitor& monitor) const {
     if (!monitor) return Watch({});
@@ -131,7 +164,7 @@ class Program::Implementation {
       cancel();
       idle_ = true;
       std::ranges::fill(reported_, LoopRecord{});
-      executor_->take_times();
+      take_times();
       const bool device_is_alive = !context().on_gpu() || succeeded(cudaStreamSynchronize(context().stream()));
       run_.reset();
       if (device_is_alive) image_.reset();
@@ -141,7 +174,7 @@ class Program::Implementation {
 
   /// The device's totals only ever grow, so a report is the difference from the one before.
   Report make_report() {
-    Report report{.steps = executor_->take_times()};
+    Report report{.steps = take_times()};
     bool failed = false;
     for (LoopId id = 0; id < reported_.size(); ++id) {
       const LoopTraits& traits = description_.tree().loops[id];
@@ -163,21 +196,23 @@ class Program::Implementation {
     return report;
   }
 
-  Description description_;
-  AliasChecker aliases_;
-  Image image_;
-  std::unique_ptr<Executor> executor_;
-  std::vector<std::byte*> built_at_;
+  std::shared_ptr<Resident> resident_;
+  const Description& description_ = resident_->description;
+  Image& image_ = resident_->image;
+  StepTimes times_;
+  Linker linker_;
   std::vector<LoopRecord> reported_;
   Event ended_;
   std::optional<Leftovers::Run> run_;  // Tells Leftovers that this program is running, from launch() to wait().
-  bool linked_ = false;
+  bool has_joined_ = false;
   bool idle_ = true;
   bool running_ = false;
 };
 
 Program::Program(const Context& context, const ProgramOptions& options, const Sequence::Body& describe) {
   const DeviceScope scope = enter(context);
+  refuse_if_capturing(context, "the constructor of a Program, or solve()");
+  release_returned_loans();
   implementation_ = std::make_unique<Implementation>(context, options, describe);
 }
 
@@ -194,22 +229,38 @@ const Context& Program::context() const { return implementation().context(); }
 
 Report Program::run(const Monitor& monitor) {
   const DeviceScope scope = enter(context());
+  refuse_if_capturing(context(), "run()");
   implementation().launch(monitor);
   return implementation().wait(monitor);
 }
 
 void Program::launch() {
   const DeviceScope scope = enter(context());
+  if (context().on_gpu() && is_capturing(context().stream())) return append_to(context().stream());
   implementation().launch({});
+}
+
+cudaGraphNode_t Program::append_to(cudaGraph_t graph, std::span<const cudaGraphNode_t> dependencies) {
+  const DeviceScope scope = enter(context());
+  if (!graph) throw UsageError("append_to was given a null graph. Make one with cudaGraphCreate.");
+  return implementation().join(graph, dependencies);
+}
+
+void Program::append_to(cudaStream_t capturing) {
+  const DeviceScope scope = enter(context());
+  check_can_join(implementation().description());
+  extend_capture(capturing, std::bind_front(&Implementation::join, &implementation()));
 }
 
 bool Program::done() const {
   const DeviceScope scope = enter(context());
+  refuse_if_capturing(context(), "done()");
   return implementation().done();
 }
 
 Report Program::wait(const Monitor& monitor) {
   const DeviceScope scope = enter(context());
+  refuse_if_capturing(context(), "wait()");
   return implementation().wait(monitor);
 }
 
@@ -226,7 +277,8 @@ Progress Program::progress() const {
 void Program::rebind(std::initializer_list<Rebinding> rebindings) {
   const DeviceScope scope = enter(context());
   implementation().refuse_if_running();
-  const std::vector<BufferPointer>& buffers = implementation().image().description().buffers();
+  refuse_if_capturing(context(), "rebind()");
+  const std::vector<BufferPointer>& buffers = implementation().description().buffers();
   std::map<Buffer*, const void*> undo;
   try {
     for (const Rebinding& rebinding : rebindings) {
@@ -248,13 +300,11 @@ void Program::rebind(std::initializer_list<Rebinding> rebindings) {
 }
 
 std::string Program::plan_text() const {
-  const Image& image = implementation().image();
-  return to_text(image.plan(), image.description().tree());
+  return to_text(implementation().plan(), implementation().description().tree());
 }
 
 std::string Program::plan_graphviz() const {
-  const Image& image = implementation().image();
-  return to_graphviz(image.plan(), image.description().tree());
+  return to_graphviz(implementation().plan(), implementation().description().tree());
 }
 
 }  // namespace graphloop

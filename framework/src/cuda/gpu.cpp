@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "cuda/loans.hpp"
+
 namespace graphloop::detail {
 namespace {
 
@@ -34,6 +36,7 @@ MemoryPool& Gpu::pool() {
 }
 
 void Gpu::release_idle_memory() {
+  release_returned_loans();
   leftovers_.release();
   const std::scoped_lock lock(pool_mutex_);
   if (pool_) pool_->trim();

@@ -202,7 +202,10 @@ std::unique_ptr<Step> make_fill_step(const std::string& name, const Context& con
   const std::size_t period = whole_words <= Fill::max_bytes ? whole_words : bytes;
   Fill fill{{}, static_cast<Index>(period)};
   for (std::size_t offset = 0; offset < period; offset += bytes) std::memcpy(fill.pattern + offset, element, bytes);
-  return make_step(name, context, fill, {{target, {}}, UseKind::write}, {{target, {}}, UseKind::write});
+  auto step = make_step(name, context, fill, {{target, {}}, UseKind::write}, {{target, {}}, UseKind::write});
+  const ValueType type = target->layout().element.value_type;
+  if (target->layout().rank == 0 && type != ValueType::opaque) step->inventory().assigns = load_word(element, type);
+  return step;
 }
 
 }  // namespace graphloop::detail

@@ -50,6 +50,11 @@ Pinned make_pinned(std::size_t bytes) {
   return own<Pinned>(memory);
 }
 
+bool is_capturing(cudaStream_t stream) noexcept {
+  cudaStreamCaptureStatus status{};
+  return succeeded(cudaStreamIsCapturing(stream, &status)) && status != cudaStreamCaptureStatusNone;
+}
+
 // Freeing pinned memory waits for the whole GPU, as cudaDeviceSynchronize does, so this pins a byte and frees it.
 void wait_for_gpu() noexcept {
   void* token = nullptr;

@@ -59,6 +59,9 @@ GraphExec instantiate(cudaGraph_t graph);
 /// Allocates pinned host memory that the GPU can also reach, at the same address.
 Pinned make_pinned(std::size_t bytes);
 
+/// Whether work on the stream is being recorded into a graph, and not run.
+bool is_capturing(cudaStream_t stream) noexcept;
+
 /// Waits for all work on the current GPU. Unlike cudaDeviceSynchronize, it cannot spoil another thread's stream
 /// capture.
 void wait_for_gpu() noexcept;

@@ -100,7 +100,9 @@ Allocation::Allocation(const Context& context, Space space, std::size_t bytes, s
 std::shared_ptr<std::byte> Allocation::allocate(const Context& context, Space space, std::size_t bytes) {
   if (!context.on_gpu()) return allocate_on_host(bytes);
   // If a capture step allocated memory, its recording would go on using that memory after the owner had gone.
-  CallbackScope::refuse_if_recording("the constructor of an Array, a Scalar or a Program");
+  constexpr const char* call = "the constructor of an Array, a Scalar or a Program";
+  CallbackScope::refuse_if_recording(call);
+  refuse_if_capturing(context, call);
   const DeviceScope scope = enter(context);
   if (space == Space::mapped) return allocate_pinned(leftovers_of(context), bytes);
   DeviceMemory& source = memory_of(context);

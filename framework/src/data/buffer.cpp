@@ -51,6 +51,7 @@ std::string obstacle_to(const Context& context, const Layout& layout, const void
 /// Guards against mistaking a transfer for a step: it happens once, now, even in a capture step or a loop's body.
 void note_transfer(const Buffer& buffer, const char* call) {
   CallbackScope::refuse_if_recording(call);
+  refuse_if_capturing(buffer.context(), call);
   BodyWatch::note_access(buffer, call);
 }
 
@@ -67,21 +68,40 @@ Buffer::Buffer(Context context, const Layout& layout, Origin origin, const void*
 }
 
 Buffer::Buffer(const BufferPointer& source, const Layout& layout)
-    : context_(source->context_), layout_(layout), origin_(Origin::reshaped), storage_(storage_of(source)) {
-  if (!source->layout_.contiguous()) {
-    throw UsageError(source->describe() + " is pitched, so it cannot be reshaped. Copy it to a contiguous Array.");
-  }
-  if (layout.size() != source->layout_.size()) {
-    throw UsageError(source->describe() + " has " + std::to_string(source->layout_.size()) +
-                     " elements, so it cannot take a shape of " + std::to_string(layout.size()) +
-                     ". The sizes must be equal.");
-  }
-}
+    : context_(source->context_), layout_(layout), origin_(Origin::reshaped), storage_(storage_of(source)) {}
 
 Buffer::~Buffer() = default;
 
 BufferPointer make_buffer(const Context& context, ElementType type, std::span<const Index> shape) {
   return std::make_shared<Buffer>(context, Layout(type, shape), Buffer::Origin::owned);
+}
+
+BufferPointer reshaped(const BufferPointer& source, std::span<const Index> shape) {
+  const Layout layout(source->layout().element, shape);
+  if (!source->layout().contiguous()) {
+    throw UsageError(source->describe() + " is pitched, so it cannot be reshaped. Copy it to a contiguous Array.");
+  }
+  if (layout.size() != source->layout().size()) {
+    throw UsageError(source->describe() + " has " + std::to_string(source->layout().size()) +
+                     " elements, so it cannot take a shape of " + std::to_string(layout.size()) +
+                     ". The sizes must be equal.");
+  }
+  return std::make_shared<Buffer>(source, layout);
+}
+
+BufferPointer reinterpreted(const BufferPointer& source, ElementType type) {
+  const Layout& from = source->layout();
+  const auto refusal = source->describe() + " cannot be seen as elements of " + std::to_string(type.bytes) + " bytes";
+  if (from.row_bytes() % type.bytes != 0 || from.pitch_bytes() % type.bytes != 0) {
+    throw UsageError(refusal + ", because its rows or their pitch are no whole number of those. Pad the rows.");
+  }
+  if (reinterpret_cast<std::uintptr_t>(source->address()) % type.alignment != 0) {
+    throw UsageError(refusal + ", which must be aligned to " + std::to_string(type.alignment) +
+                     ". Wrap memory that is.");
+  }
+  std::vector<Index> shape(from.extents.begin(), from.extents.begin() + from.rank);
+  shape.back() = static_cast<Index>(from.row_bytes() / type.bytes);
+  return std::make_shared<Buffer>(source, Layout(type, shape, from.pitch_bytes()));
 }
 
 BufferPointer storage_of(const BufferPointer& buffer) { return buffer->storage_ ? buffer->storage_ : buffer; }
@@ -94,6 +114,15 @@ void Buffer::point_at(const void* address) {
     throw UsageError(describe() + " cannot wrap the given memory: " + obstacle + ".");
   }
   place(address);
+}
+
+void Buffer::swap_memory(Buffer& other) noexcept {
+  std::swap(address_, other.address_);
+  allocation_.swap(other.allocation_);
+  // An address that the application took from one handle now belongs to the other.
+  if (!allocation_ || allocation_->is_exposed() == other.allocation_->is_exposed()) return;
+  allocation_->expose();
+  other.allocation_->expose();
 }
 
 void* Buffer::user_address() const {

@@ -84,6 +84,16 @@ void open_gpu(const ContextOptions& options, detail::ContextState& state) {
 
 }  // namespace
 
+void detail::refuse_if_capturing(const Context& context, const char* call) {
+  if (!context.on_gpu()) return;
+  const DeviceScope scope = enter(context);
+  if (!is_capturing(context.stream())) return;
+  throw UsageError(
+      std::string(call) +
+      " was called while the context's stream is being captured, and cannot be part of a graph. Call it "
+      "before or after the capture. To capture a step or a solver, put it in a Program and call launch().");
+}
+
 std::string_view to_string(Backend backend) { return backend_names.at(static_cast<std::size_t>(backend)); }
 
 Backend parse_backend(std::string_view name) {
@@ -126,6 +136,7 @@ cudaStream_t Context::stream() const { return state_->stream; }
 void Context::synchronize() const {
   if (!on_gpu()) return;
   const detail::DeviceScope scope = detail::enter(*this);
+  detail::refuse_if_capturing(*this, "synchronize()");
   state_->memory->return_held();
   detail::check(cudaStreamSynchronize(stream()), "waiting for the stream");
 }
@@ -133,6 +144,7 @@ void Context::synchronize() const {
 void Context::release_idle_memory() const {
   if (!on_gpu()) return;
   const detail::DeviceScope scope = detail::enter(*this);
+  detail::refuse_if_capturing(*this, "release_idle_memory()");
   state_->memory->return_held();
   state_->gpu->release_idle_memory();
 }

@@ -29,6 +29,10 @@ inline DeviceScope enter(const Context& context) {
   return DeviceScope(gpu ? gpu->driver_context() : DriverContext());
 }
 
+/// Throws UsageError, and leaves the capture valid, if the context's stream is being captured. `call` names something
+/// that has to happen now, which it would not.
+void refuse_if_capturing(const Context& context, const char* call);
+
 /// leftovers_of() and memory_of() may be called only for a context on a GPU.
 inline Leftovers& leftovers_of(const Context& context) { return Access::state(context).gpu->leftovers(); }
 inline DeviceMemory& memory_of(const Context& context) { return *Access::state(context).memory; }

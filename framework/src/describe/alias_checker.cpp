@@ -128,7 +128,8 @@ void AliasChecker::check_frozen(StepId step, BufferId id, const std::byte* previ
   if (is_changed_alongside(step, id)) hazard = "is written by another branch of `concurrently`";
   if (buffer.layout().rank == 0) hazard = "is a Scalar, whose reads and writes graphloop must see to put them in order";
   if (description_.tree().buffers[id].exchange) hazard = "is swapped, and a frozen address would not follow";
-  if (buffer.address() != previous) hazard = "is being rebound, and a frozen address would not follow";
+  if (buffer.address() != previous)
+    hazard = "is being rebound, or moved by a lasting swap, and a frozen address would not follow";
   if (!hazard) return;
   refuse(description_.step(step).name(),
          "holds the address of " + buffer.describe() + " in a capture or a plain argument. That data " + hazard +

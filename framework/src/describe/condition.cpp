@@ -1,23 +1,13 @@
-#include <cstdint>
 #include <string>
+#include <utility>
 
 #include <graphloop/condition.hpp>
 #include <graphloop/error.hpp>
 
 namespace graphloop {
-namespace {
-
-/// Control code has only signed integers, so a constant above INT64_MAX becomes a double. If it is compared with an
-/// integer it becomes 2^64, because the largest integers round up to 2^63 and would otherwise equal it.
-detail::Value comparable(detail::Value value, detail::ValueType other) {
-  if (!value.is_unsigned) return value;
-  return detail::is_real(other) ? static_cast<double>(static_cast<std::uint64_t>(value.constant)) : 0x1p64;
-}
-
-}  // namespace
 
 Condition::Condition(detail::Value left, detail::Relation relation, detail::Value right)
-    : terms_{{detail::Opcode::compare, relation, comparable(left, right.type), comparable(right, left.type)}} {}
+    : terms_{{detail::Opcode::compare, relation, std::move(left), std::move(right)}} {}
 
 Condition& Condition::join(detail::Opcode code, const Condition& right) {
   terms_.insert(terms_.end(), right.terms_.begin(), right.terms_.end());

@@ -6,6 +6,9 @@
 #include <graphloop/sequence.hpp>
 
 #include "cuda/builtin_steps.hpp"
+#include "cuda/control_kernel.hpp"
+#include "data/allocation.hpp"
+#include "describe/hoisting.hpp"
 #include "describe/validation.hpp"
 
 namespace graphloop::detail {
@@ -18,14 +21,17 @@ constexpr Index max_chunks = 256;
 
 Description::Description(Context context, const Sequence::Body& body) : context_(std::move(context)) {
   tree_.on_gpu = context_.on_gpu();
-  tree_.halt = add_variable("halt", ValueType::int64);
+  add_strand("");
   Scope scope{*this, tree_.root};
   describe(scope, body);
   for (BufferId id = 0; id < buffers_.size(); ++id) {
     const Buffer& buffer = *buffers_[id];
+    tree_.buffers[id].is_exposed =
+        buffer.allocation() ? buffer.allocation()->is_exposed() : buffer.origin() == Buffer::Origin::wrapped;
     tree_.buffers[id].name =
         buffer.name().empty() ? (buffer.layout().rank == 0 ? "scalar" : "array") + std::to_string(id) : buffer.name();
   }
+  hoist_fills(tree_);
 }
 
 void Description::describe(Scope& scope, const Sequence::Body& body) {
@@ -69,6 +75,11 @@ BufferId Description::add_variable(std::string name, ValueType type) {
   return add_buffer(buffer);
 }
 
+StrandId Description::add_strand(const std::string& prefix) {
+  tree_.strands.push_back({add_variable(prefix + "halt", ValueType::int64)});
+  return tree_.strands.size() - 1;
+}
+
 LoopId Description::add_loop(const std::string& name, bool outermost) {
   tree_.loops.push_back({.name = name,
                          .outermost = outermost,
@@ -94,12 +105,14 @@ void Description::close(const tree::Block& block) {
   }
 }
 
-std::optional<StepId> Description::add_step(std::unique_ptr<Step> step, bool is_conditional, bool checks_addresses) {
+std::optional<StepId> Description::add_step(std::unique_ptr<Step> step, const Scope& scope) {
   const Inventory& inventory = step->inventory();
   StepTraits traits{.name = step->name(),
                     .kind = step->kind(),
                     .takes_guard = inventory.takes_guard,
-                    .is_conditional = is_conditional};
+                    .is_conditional = scope.is_conditional,
+                    .feeds = inventory.feeds.size(),
+                    .assigns = inventory.assigns};
   for (const Use& use : inventory.uses) {
     traits.uses.push_back({id_of(use.buffer, step->name()), use.kind, use.reduction});
     traits.bytes += static_cast<std::size_t>(use.buffer->layout().size()) * use.buffer->layout().element.bytes;
@@ -119,18 +132,24 @@ std::optional<StepId> Description::add_step(std::unique_ptr<Step> step, bool is_
       traits.partials = std::clamp<Index>(std::min(items, traits.blocks), 1, max_chunks);
     }
   }
+  Index& scratch_words = tree_.strands[scope.strand].scratch_words;
+  scratch_words = std::max(scratch_words, inventory.reductions * traits.partials);
   tree_.steps.push_back(std::move(traits));
-  steps_.push_back({std::move(step), awaits_previous, checks_addresses});
+  steps_.push_back({std::move(step), awaits_previous, scope.checks_addresses});
   return steps_.size() - 1;
 }
 
 void Description::mark_swapped(BufferId first, BufferId second, const std::string& name) {
   if (tree_.buffers[first].exchange && tree_.buffers[second].exchange) return;
+  const Scope anywhere{.description = *this, .block = tree_.root, .is_conditional = true, .checks_addresses = false};
   const std::optional<StepId> exchange =
-      add_step(make_exchange_step(name, context_, buffers_[first], buffers_[second]), true, false);
+      add_step(make_exchange_step(name, context_, buffers_[first], buffers_[second]), anywhere);
   for (const BufferId id : {first, second}) {
     if (tree_.buffers[id].exchange) continue;
+    using enum BufferTraits::Memory;
     tree_.buffers[id].exchange = exchange;
+    if (buffers_[id]->tenancy() != Buffer::Tenancy::in_graph)
+      tree_.buffers[id].memory = buffers_[id]->origin() == Buffer::Origin::owned ? owned : wrapped;
     swapped_.push_back(buffers_[id].get());
   }
 }

@@ -26,6 +26,7 @@ struct Scope {
   Description& description;
   tree::Block& block;
   std::string path;  ///< The prefix of its steps' names.
+  StrandId strand = 0;
   std::optional<LoopId> loop;
   bool can_break = false;
   bool is_conditional = false;  ///< Whether the scope is inside a loop or a branch.
@@ -57,12 +58,14 @@ class Description {
   BufferId id_of(const BufferPointer& handle, const std::string& user);
   /// Adds a word of control state, such as a loop's counter. The Image allocates its two homes (see Place).
   BufferId add_variable(std::string name, ValueType type);
+  StrandId add_strand(const std::string& prefix);
   LoopId add_loop(const std::string& name, bool outermost);
   LoopId add_cycle(const std::string& name, LoopId outer);
+  void set_watched(LoopId loop, const std::optional<Operand>& operand) { tree_.loops[loop].watched = operand; }
   /// Marks the end of a block that may be skipped. If later steps read its loops' outcomes, each launch zeroes those.
   void close(const tree::Block& block);
   /// Adds a step and returns its id, or returns nothing if the step has no work to do.
-  std::optional<StepId> add_step(std::unique_ptr<Step> step, bool is_conditional, bool checks_addresses);
+  std::optional<StepId> add_step(std::unique_ptr<Step> step, const Scope& scope);
   void mark_swapped(BufferId first, BufferId second, const std::string& name);
 
  private:

@@ -18,8 +18,8 @@ using namespace detail;
 constexpr int max_unroll = 1024;
 
 Operand operand_of(Description& description, const Value& value, const std::string& user) {
-  if (!value.buffer) return {.constant = value.constant, .real = is_real(value.type)};
-  return {.buffer = description.id_of(value.buffer, user), .real = is_real(value.type)};
+  if (!value.buffer) return {.constant = value.constant, .type = value.type};
+  return {.buffer = description.id_of(value.buffer, user), .type = value.type};
 }
 
 Predicate predicate_of(Description& description, const std::vector<Term>& terms, const std::string& user) {
@@ -37,6 +37,7 @@ struct Nesting {
   bool can_break;
   bool is_conditional;
   const tree::Loop* owner = nullptr;
+  std::optional<StrandId> new_strand = std::nullopt;
 };
 
 tree::Block describe_inner(Scope& outer, const std::string& name, const Nesting& nesting, const Sequence::Body& body) {
@@ -44,6 +45,7 @@ tree::Block describe_inner(Scope& outer, const std::string& name, const Nesting&
   Scope inner{.description = outer.description,
               .block = block,
               .path = name + "/",
+              .strand = nesting.new_strand.value_or(outer.strand),
               .loop = nesting.loop,
               .can_break = nesting.can_break,
               .is_conditional = nesting.is_conditional,
@@ -110,7 +112,7 @@ std::string Sequence::step_name(std::string_view name) const {
 }
 
 void Sequence::add(std::unique_ptr<Step> step) {
-  const auto id = scope_.description.add_step(std::move(step), scope_.is_conditional, scope_.checks_addresses);
+  const auto id = scope_.description.add_step(std::move(step), scope_);
   if (id) scope_.block.push_back({tree::Run{*id}});
 }
 
@@ -192,6 +194,7 @@ Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& s
   if (description.tree().loops[id].has_cycle && effects.changes(cap)) {
     refuse(loop, "has a cycle and changes its own cap, so it might never end. Give the cap a Scalar of its own.");
   }
+  if (description.tree().loops[id].outermost) description.set_watched(id, watched_operand(node, effects));
   scope_.block.push_back({std::move(node)});
   const LoopTraits& traits = description.tree().loops[id];
   return {Access::make<Scalar<const Index>>(description.buffers()[traits.counter]),
@@ -273,11 +276,12 @@ void Sequence::concurrently(std::string_view name, const std::vector<Body>& bran
 void Sequence::concurrently(std::string_view name, int count, const std::function<void(Sequence&, int)>& branch) {
   tree::Fork fork{step_name(name)};
   if (count < 0) refuse(fork.name, "has " + std::to_string(count) + " branches. A count cannot be negative.");
-  const Nesting nesting{.loop = scope_.loop, .can_break = false, .is_conditional = scope_.is_conditional};
+  Nesting nesting{.loop = scope_.loop, .can_break = false, .is_conditional = scope_.is_conditional};
   for (int index = 0; index < count; ++index) {
     const std::string strand = fork.name + "/" + std::to_string(index);
-    fork.strands.push_back({scope_.description.add_variable(strand + ".halt", ValueType::int64),
-                            describe_inner(scope_, strand, nesting, [&](Sequence& steps) { branch(steps, index); })});
+    const StrandId id = nesting.new_strand.emplace(scope_.description.add_strand(strand + "."));
+    fork.strands.push_back(
+        {id, describe_inner(scope_, strand, nesting, [&](Sequence& steps) { branch(steps, index); })});
   }
   scope_.block.push_back({std::move(fork)});
 }

@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstring>
 #include <utility>
 
 #include <graphloop/detail/binding/step.hpp>
 #include <graphloop/detail/bounds.hpp>
 #include <graphloop/error.hpp>
+
+#include "describe/validation.hpp"
 
 namespace graphloop::detail {
 namespace {
@@ -22,11 +26,31 @@ Step::~Step() = default;
 void Step::add_argument(std::unique_ptr<AnyArgument> argument) {
   arguments_.push_back(std::move(argument));
   addresses_.push_back(nullptr);
+  ++inventory_.arguments;
 }
 
 void** Step::bind(const Invocation& invocation) {
   std::ranges::transform(arguments_, addresses_.begin(), [&](const auto& given) { return given->bind(invocation); });
   return addresses_.data();
+}
+
+KernelStep::KernelStep(StepKind kind, const std::string& name, const void* function, const LiveLaunchShape& shape)
+    : KernelStep(kind, name, function, LaunchShape{{}, shape.block, shape.shared_bytes}) {
+  const std::array axes{&shape_.grid.x, &shape_.grid.y, &shape_.grid.z};
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const auto& [items, per_block, most] = shape.grid.axes_[axis];
+    if (per_block < 1 || most < 0 || items.constant < 0) {
+      refuse(name, "has a grid with a negative size, or with fewer than one item for each block. Check blocks_for().");
+    }
+    const Conversion conversion{
+        .from = items.type, .highest = max_grid[axis], .items_per_block = per_block, .most_blocks = most};
+    if (Word blocks = items.constant; !items.buffer) {
+      conversion.apply(blocks);
+      *axes[axis] = static_cast<unsigned>(std::min<Word>(blocks, UINT_MAX));
+    } else {
+      inventory().feeds.push_back({inventory().add(items.buffer, {UseKind::value}), axis, conversion});
+    }
+  }
 }
 
 PortableStep::PortableStep(const std::string& name, const void* function, int block_threads, const KernelShape& shape,
@@ -39,7 +63,7 @@ PortableStep::PortableStep(const std::string& name, const void* function, int bl
 }
 
 std::size_t Inventory::add(const BufferPointer& buffer, const Usage& usage) {
-  uses.push_back({usage, storage_of(buffer)});
+  uses.push_back({usage, storage_of(buffer), buffer->layout().element.alignment});
   return uses.size() - 1;
 }
 

@@ -6,6 +6,7 @@
 
 #include <graphloop/detail/binding/step.hpp>
 #include <graphloop/detail/ranges/tiling.hpp>
+#include <graphloop/view.hpp>
 
 #include "cuda/support.hpp"
 
@@ -45,11 +46,15 @@ namespace {
 // Below this many cells for each multiprocessor only latency counts, and it is least with one cell for each thread.
 constexpr Index cells_to_stack = 256;
 // From this many cells for each multiprocessor, the data does not fit in the cache. Multiprocessors then get uneven
-// shares of the memory bus, which several waves of blocks even out. Smaller or more blocks were slower on an H200.
+// shares of the memory bus, which several waves of blocks even out. Smaller or more blocks were slower on an H100.
 constexpr Index cells_to_stream = 64 * Index{1024};
-constexpr Index cells_per_streaming_block = 8 * Index{1024};
+constexpr Index cells_per_streaming_block = 4 * Index{1024};
 constexpr Index max_streaming_blocks = 8192;
+constexpr Index max_marching_blocks = 16384;
 constexpr Index max_grid_height = 65535;
+// In a box of at least this many planes, a block's patch has this many rows. 16 and 32 were up to 5% slower.
+constexpr Index min_marching_depth = 8;
+constexpr Index patch_rows = 8;
 // Ranges stop this far short of the index type's limit, so that stepping a whole grid past the end cannot overflow.
 constexpr Index index_headroom = Index{1} << 24;
 
@@ -74,14 +79,21 @@ KernelShape tile_box(const Box<3>& box, const Occupancy& occupancy, Tiling& tili
 
   const Index cells = depth * height * width;
   const bool streams = cells >= cells_to_stream * occupancy.multiprocessors();
-  tiling.width_log2 =
-      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::min<Index>(width, range_block_threads) - 1)));
-  const Index stacks = cells >= cells_to_stack * occupancy.multiprocessors() ? height / cells_per_thread : 0;
+  // A stencil reads the rows around its own, so in a deep box a block covers a patch of each plane, not a strip.
+  const bool is_deep = depth >= min_marching_depth && height >= patch_rows;
+  const Index widest = is_deep ? range_block_threads * cells_per_thread / patch_rows : range_block_threads;
+  tiling.width_log2 = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::min(width, widest) - 1)));
+  const auto is_in_reach = [](Index bound) { return bound > -anchor_reach && bound < anchor_reach; };
+  const bool has_stacks = cells >= cells_to_stack * occupancy.multiprocessors() &&
+                          std::ranges::all_of(box.begin, is_in_reach) && std::ranges::all_of(box.end, is_in_reach);
+  const Index stacks = has_stacks ? height / cells_per_thread : 0;
   const Index columns = box.end[2] - aligned_column(box.begin[2], tiling.width_log2);
   const Index groups_per_block = range_block_threads >> tiling.width_log2;
 
   Index most = occupancy.resident_blocks();
-  if (streams) most = std::max(most, std::min<Index>(cells / cells_per_streaming_block, max_streaming_blocks));
+  if (streams)
+    most = std::max(
+        most, std::min<Index>(cells / cells_per_streaming_block, is_deep ? max_marching_blocks : max_streaming_blocks));
   tiling.streams = streams;
   dim3 grid;
   grid.x = balanced(cuda::ceil_div(columns, Index{1} << tiling.width_log2), most);

@@ -6,6 +6,7 @@
 #include <graphloop/error.hpp>
 
 #include "cuda/support.hpp"
+#include "plan/tree.hpp"
 
 namespace graphloop::detail {
 namespace {
@@ -50,7 +51,7 @@ void check_shared_use(const Step& step, const Use& written, const Use& other) {
 }
 
 void check_step(const Step& step, const Context& context) {
-  if (!context.on_gpu() && (step.kind() == StepKind::launch || step.kind() == StepKind::capture)) {
+  if (!context.on_gpu() && is_users(step.kind())) {
     refuse(step.name(),
            "runs only on a GPU, and this context uses the host back end. Use for_each, reduce or kernel, which run on "
            "both.");
@@ -59,6 +60,10 @@ void check_step(const Step& step, const Context& context) {
   if (inventory.reductions > max_reductions) {
     refuse(step.name(),
            "has more than " + std::to_string(max_reductions) + " results. Split it, or reduce into an Array.");
+  }
+  if (inventory.feeds.size() > max_feeds) {
+    refuse(step.name(), "takes more than " + std::to_string(max_feeds) +
+                            " Scalars by value or for its grid. Put several in one Scalar of a struct.");
   }
   for (const Use& use : inventory.uses) {
     const Layout& layout = use.buffer->layout();
@@ -75,9 +80,8 @@ void check_step(const Step& step, const Context& context) {
 }
 
 cudaFuncAttributes check_launch(const KernelStep& step) {
-  // These have been the same on every GPU that CUDA 13 supports.
   constexpr dim3 max_block(1024, 1024, 64);
-  constexpr dim3 max_grid(2147483647, 65535, 65535);
+  constexpr dim3 max_blocks(max_grid[0], max_grid[1], max_grid[2]);
   const auto exceeds = [](dim3 size, dim3 most) { return size.x > most.x || size.y > most.y || size.z > most.z; };
 
   cudaFuncAttributes attributes{};
@@ -93,8 +97,8 @@ cudaFuncAttributes check_launch(const KernelStep& step) {
                             std::to_string(attributes.maxThreadsPerBlock) + " in all, within " + text_of(max_block) +
                             ".");
   }
-  if (exceeds(grid, max_grid)) {
-    refuse(step.name(), "has a grid of " + text_of(grid) + " blocks. Keep it within " + text_of(max_grid) + ".");
+  if (exceeds(grid, max_blocks)) {
+    refuse(step.name(), "has a grid of " + text_of(grid) + " blocks. Keep it within " + text_of(max_blocks) + ".");
   }
   if (!allow_shared_memory(step.function(), shared_bytes)) {
     refuse(step.name(),

@@ -52,7 +52,7 @@ bool ControlQueue::fits_before(const StepTraits& step, std::span<const plan::Arg
   if (code_.slots.size() > Prologue::max_slots || code_.ops.size() > Prologue::max_ops) return false;
   if (code_.reduction_count * code_.partial_count > max_partials_in_prologue) return false;
   if (step.blocks == 1) return true;
-  if (overwrites_input_ || !fits_one_wave(step)) return false;
+  if (needs_one_block_ || !fits_one_wave(step)) return false;
   // Only the first block stores the code's results, and no block waits for another to have loaded its inputs.
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const UseKind kind = step.uses[index].kind;
@@ -83,39 +83,46 @@ SlotIndex ControlQueue::slot_for(const plan::SlotPlan& wanted) {
   begin();
   const auto found = std::ranges::find_if(code_.slots, [&](const plan::SlotPlan& slot) {
     return slot.source == wanted.source && slot.place.buffer == wanted.place.buffer &&
-           slot.constant == wanted.constant && slot.is_real_constant == wanted.is_real_constant;
+           slot.constant == wanted.constant && slot.type == wanted.type;
   });
   const auto index = static_cast<SlotIndex>(found - code_.slots.begin());
   if (found == code_.slots.end()) code_.slots.push_back(wanted);
   return index;
 }
 
-SlotIndex ControlQueue::constant(Word value, bool real) {
-  return slot_for({.constant = value, .is_real_constant = real});
+SlotIndex ControlQueue::contents_of(BufferId buffer) {
+  return slot_for({.source = Source::contents, .place = place_of(buffer), .type = tree_.buffers[buffer].type});
 }
+
+SlotIndex ControlQueue::constant(Word value, ValueType type) { return slot_for({.constant = value, .type = type}); }
 
 SlotIndex ControlQueue::address_of(BufferId buffer) { return slot_for({Source::address, {buffer}}); }
 
 SlotIndex ControlQueue::read(BufferId buffer) {
   read_.insert(buffer);
-  return slot_for({Source::contents, place_of(buffer)});
+  return contents_of(buffer);
 }
 
 SlotIndex ControlQueue::write(BufferId buffer) {
-  overwrites_input_ |= read_.contains(buffer);
-  return slot_for({Source::contents, place_of(buffer)});
+  needs_one_block_ |= read_.contains(buffer);
+  return contents_of(buffer);
 }
 
 SlotIndex ControlQueue::update(BufferId buffer) {
   updated_.insert(buffer);
-  return slot_for({Source::contents, place_of(buffer)});
+  return contents_of(buffer);
 }
 
 void ControlQueue::push(const Op& op) {
   begin();
   code_.ops.push_back(op);
+  if (op.code == Opcode::assign) needs_one_block_ |= tree_.buffers[code_.slots[op.a].place.buffer].is_exposed;
   if (changes_halt(op)) updated_.insert(halt_);
-  code_.polls |= op.code == Opcode::poll;
+  if (op.code == Opcode::poll) {
+    const bool is_paced = (op.flags & flag::limited) != 0 && (!code_.polls || code_.paced_loop);
+    code_.paced_loop = is_paced ? std::optional(static_cast<LoopId>(op.loop)) : std::nullopt;
+    code_.polls = true;
+  }
   code_.decides |= op.code == Opcode::decide || op.code == Opcode::dispatch;
 }
 
@@ -133,7 +140,7 @@ plan::Code ControlQueue::take(bool single_block) {
   }
   read_.clear();
   updated_.clear();
-  overwrites_input_ = false;
+  needs_one_block_ = false;
   add_shortcut(code_);
   return std::exchange(code_, {});
 }

@@ -12,7 +12,7 @@ namespace graphloop::detail {
 /// Collects the ops of one strand and the slots they work on. Buffer ids here name memory, after any swaps.
 class ControlQueue {
  public:
-  explicit ControlQueue(BufferId halt) : halt_(halt) {}
+  ControlQueue(const Tree& tree, BufferId halt) : tree_(tree), halt_(halt) {}
 
   BufferId halt() const { return halt_; }
   bool empty() const { return code_.slots.empty(); }
@@ -26,7 +26,7 @@ class ControlQueue {
   /// Begins the code with the slots that receive `step`'s reductions, whose partial results are in `partials`.
   void finish_reductions(const StepTraits& step, std::span<const plan::Argument> arguments, ScratchId partials);
 
-  SlotIndex constant(Word value, bool real = false);
+  SlotIndex constant(Word value, ValueType type = ValueType::int64);
   SlotIndex address_of(BufferId buffer);
   SlotIndex read(BufferId buffer);
   SlotIndex write(BufferId buffer);
@@ -47,14 +47,17 @@ class ControlQueue {
  private:
   void begin();
   SlotIndex slot_for(const plan::SlotPlan& wanted);
+  SlotIndex contents_of(BufferId buffer);
 
+  const Tree& tree_;
   BufferId halt_;
   plan::Code code_;
   std::set<BufferId> read_;
   std::set<BufferId> updated_;
   std::set<BufferId> displaced_;
-  /// Whether the code writes a value that it has read. A block that started late would load the first block's result.
-  bool overwrites_input_ = false;
+  /// Whether the code writes a value that it has read, so that a block that started late would load the first block's
+  /// result; or sets a Scalar that the step may reach without saying so.
+  bool needs_one_block_ = false;
 };
 
 /// Returns the slot in which `code` holds a buffer's contents, or zero if there is none.

@@ -20,7 +20,7 @@ struct Effects {
 
 Effects effects_of(const Tree& tree, const tree::Block& block);
 
-/// Returns the Scalar that a loop publishes as its progress: the first in its condition that the body changes.
+/// Returns the first Scalar in a loop's condition that the body changes.
 std::optional<Operand> watched_operand(const tree::Loop& loop, const Effects& body);
 
 }  // namespace graphloop::detail

@@ -5,6 +5,8 @@
 
 #include <graphloop/error.hpp>
 
+#include "plan/waves.hpp"
+
 namespace graphloop::detail {
 namespace {
 
@@ -25,44 +27,86 @@ std::int32_t Site::label(std::size_t variant) const {
   return id << label_variant_bits | static_cast<std::int32_t>(variant);
 }
 
-Emitter::Emitter(Assembly& assembly, BufferId halt, Permutation where)
-    : assembly_(assembly), queue_(halt), where_(std::move(where)), scratch_(assembly.plan.scratch_words.size()) {
-  assembly.plan.scratch_words.resize(scratch_ + 2);
+Emitter::Emitter(Assembly& assembly, StrandId strand, Permutation where)
+    : assembly_(assembly),
+      queue_(assembly.tree, assembly.tree.strands[strand].halt),
+      where_(std::move(where)),
+      scratch_(2 * strand) {}
+
+void Emitter::run(StepId id) {
+  const StepTraits& step = assembly_.tree.steps[id];
+  if (step.assigns && assembly_.lowering == Lowering::fused) return assign(step.uses.front().buffer, *step.assigns);
+  std::vector<plan::Argument> arguments;
+  for (const UseTraits& use : step.uses) arguments.push_back({{where_[use.buffer]}});
+  launch(id, std::move(arguments), 0);
 }
 
-void Emitter::run(StepId step) {
-  std::vector<plan::Argument> arguments;
-  for (const UseTraits& use : assembly_.tree.steps[step].uses) arguments.push_back({{where_[use.buffer]}});
-  launch(step, std::move(arguments), 0);
+void Emitter::assign(BufferId target, Word value) {
+  ControlQueue& code = queue();
+  code.push({.code = Opcode::assign, .a = code.write(where_[target]), .b = code.constant(value)});
 }
 
 void Emitter::launch(StepId id, std::vector<plan::Argument> arguments, std::int32_t run_if) {
   const StepTraits& step = assembly_.tree.steps[id];
   plan::Action action{.step = id, .halt = queue_.halt()};
-  if (step.kind == StepKind::portable) {
+  // The schedule has put an IF node around any step that can neither skip itself nor be switched off.
+  action.is_steered = step.kind != StepKind::portable && assembly_.lowering == Lowering::fused &&
+                      (step.feeds > 0 || (may_be_skipping() && !step.takes_guard));
+  if (action.is_steered) {
+    steer(step, arguments);
+  } else if (step.kind == StepKind::portable) {
     if (!queue_.empty() && (assembly_.lowering == Lowering::plain || !queue_.fits_before(step, arguments))) run_queue();
     if (may_be_skipping()) queue_.guard();
     action.code = queue_.take(step.blocks == 1);
     action.code.run_if = run_if;
+    // A sweep that outgrows the cache begins where the last one ended, since that part of the data is still there.
+    if (takes_several_waves(step)) action.backwards = std::exchange(backwards_, !backwards_);
   } else if (queue_.urgent() || !queue_.displaced().empty()) {
     flush();
   }
+  if (!action.is_steered) helm_.reset();
 
-  Index reductions = 0;
+  const plan::Code& code = helm_ ? std::get<plan::Action>(block_[helm_->position].what).code : action.code;
+  bool reduces = false;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     plan::Argument& argument = arguments[index];
     argument.place = queue_.place_of(argument.place.buffer);
-    if (step.uses[index].kind == UseKind::value) argument.slot = slot_of(action.code, argument.place.buffer);
-    if (step.uses[index].kind == UseKind::reduce) ++reductions;
+    if (step.uses[index].kind == UseKind::value) argument.slot = slot_of(code, argument.place.buffer);
+    reduces |= step.uses[index].kind == UseKind::reduce;
   }
-  if (reductions > 0) {
-    Index& words = assembly_.plan.scratch_words[scratch_];
-    words = std::max(words, reductions * step.partials);
+  if (reduces) {
     action.partials = std::exchange(scratch_, scratch_ ^ 1U);
     queue_.finish_reductions(step, arguments, action.partials);
   }
   action.arguments = std::move(arguments);
   block_.push_back({std::move(action), step.kind == StepKind::host});
+}
+
+// Steps in a row share one control kernel, unless a later one needs a value that an earlier one may write.
+void Emitter::steer(const StepTraits& step, std::span<const plan::Argument> arguments) {
+  std::vector<BufferId> values;
+  std::vector<BufferId> written;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (step.uses[index].kind == UseKind::value) values.push_back(arguments[index].place.buffer);
+    if (changes_data(step.uses[index].kind)) written.push_back(arguments[index].place.buffer);
+  }
+  const std::size_t kernels = step.kind == StepKind::capture ? max_kernels_in_switched_capture : 1;
+  const auto may_have_changed = [&](BufferId value) {
+    return helm_->stale.contains(value) || assembly_.tree.buffers[value].is_exposed;
+  };
+  if (!helm_ || queue_.urgent() || helm_->kernels + kernels > max_steered_kernels ||
+      helm_->feeds + step.feeds > max_feeds || std::ranges::any_of(values, may_have_changed)) {
+    // A value in a slot is loaded along with the others, and not after the code has run.
+    for (const BufferId value : values) {
+      if (assembly_.tree.buffers[value].type != ValueType::opaque) queue().read(value);
+    }
+    queue_.guard();
+    flush();
+    helm_ = {block_.size() - 1};
+  }
+  helm_->kernels += kernels;
+  helm_->feeds += step.feeds;
+  helm_->stale.insert(written.begin(), written.end());
 }
 
 void Emitter::exchange(const Permutation& from, const Permutation& to, std::int32_t run_if) {
@@ -84,7 +128,7 @@ ControlQueue& Emitter::queue(const Predicate& condition) {
 }
 
 SlotIndex Emitter::read(const Operand& operand) {
-  return operand.buffer ? queue_.read(where_[*operand.buffer]) : queue_.constant(operand.constant, operand.real);
+  return operand.buffer ? queue_.read(where_[*operand.buffer]) : queue_.constant(operand.constant, operand.type);
 }
 
 void Emitter::evaluate(const Predicate& condition, const std::function<bool(const Operand&)>& must_be_finite) {
@@ -93,8 +137,6 @@ void Emitter::evaluate(const Predicate& condition, const std::function<bool(cons
     if (clause.code == Opcode::compare) {
       op.a = read(clause.left);
       op.b = read(clause.right);
-      if (clause.left.real) op.flags |= flag::a_is_real;
-      if (clause.right.real) op.flags |= flag::b_is_real;
       if (must_be_finite && must_be_finite(clause.left)) op.flags |= flag::a_must_be_finite;
       if (must_be_finite && must_be_finite(clause.right)) op.flags |= flag::b_must_be_finite;
     }
@@ -123,6 +165,7 @@ void Emitter::land(const Site& site, const Permutation& target) {
 void Emitter::run_queue() { block_.push_back({plan::Action{.code = queue_.take(true)}}); }
 
 void Emitter::flush() {
+  helm_.reset();
   while (!queue_.empty() || !queue_.displaced().empty()) {
     for (const BufferId variable : std::set(queue_.displaced())) {
       if (queue_.has_room(2, 0)) queue_.read(variable);

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,7 +26,6 @@ struct Site {
 struct Assembly {
   const Tree& tree;
   Lowering lowering;
-  Plan plan;
   std::int32_t sites = 0;
 };
 
@@ -32,14 +33,15 @@ class Emitter {
  public:
   using Writer = std::function<void()>;
 
-  Emitter(Assembly& assembly, BufferId halt, Permutation where);
+  Emitter(Assembly& assembly, StrandId strand, Permutation where);
 
   /// Where each buffer's contents are at this point, if execution gets here.
   const Permutation& where() const { return where_; }
   void assume(Permutation where) { where_ = std::move(where); }
   bool may_be_skipping() const { return !open_sites_.empty(); }
 
-  void run(StepId step);
+  void run(StepId id);
+  void assign(BufferId target, Word value);
   void swap(BufferId first, BufferId second) { where_.swap(first, second); }
   /// Emits the exchanges of contents that bring the buffers to the arrangement `target`.
   void restore(const Permutation& target);
@@ -67,17 +69,28 @@ class Emitter {
   plan::Block finish(bool reports);
 
  private:
+  /// The latest control kernel, for as long as it could steer one more step.
+  struct Helm {
+    std::size_t position;  ///< Its place in `block_`.
+    std::size_t kernels = 0;
+    std::size_t feeds = 0;
+    std::set<BufferId> stale{};  ///< What the steps since then write, which it would read too early.
+  };
+
   void launch(StepId id, std::vector<plan::Argument> arguments, std::int32_t run_if);
   void exchange(const Permutation& from, const Permutation& to, std::int32_t run_if);
   void run_queue();
+  void steer(const StepTraits& step, std::span<const plan::Argument> arguments);
 
   Assembly& assembly_;
   ControlQueue queue_;
   plan::Block block_;
+  std::optional<Helm> helm_;
   Permutation where_;
   std::set<std::int32_t> open_sites_;
   bool reachable_ = true;
-  ScratchId scratch_;  ///< The area that the next reduction writes. The strand's other area is `scratch_ ^ 1`.
+  bool backwards_ = false;  ///< The direction of the next sweep of several waves.
+  ScratchId scratch_;       ///< The area that the next reduction writes. The strand's other area is `scratch_ ^ 1`.
 };
 
 }  // namespace graphloop::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <set>
 
 namespace graphloop::detail {
 
@@ -63,6 +64,17 @@ std::vector<std::pair<BufferId, BufferId>> Permutation::exchanges_to(const Permu
     current.swap(buffer, current.held_in(target[buffer]));
   }
   return exchanges;
+}
+
+std::vector<std::vector<BufferId>> Permutation::rings() const {
+  std::vector<std::vector<BufferId>> rings;
+  std::set<BufferId> seen;
+  for (const Move& move : moved_) {
+    if (!seen.contains(move.buffer)) rings.emplace_back();
+    for (BufferId buffer = move.buffer; seen.insert(buffer).second; buffer = (*this)[buffer])
+      rings.back().push_back(buffer);
+  }
+  return rings;
 }
 
 }  // namespace graphloop::detail

@@ -24,6 +24,9 @@ class Permutation {
   /// The pairs of memory whose contents must be exchanged, in order, to get from this arrangement to `target`.
   std::vector<std::pair<BufferId, BufferId>> exchanges_to(const Permutation& target) const;
 
+  /// Returns the rings of buffers that have moved. Each buffer's contents are in the memory of the next in its ring.
+  std::vector<std::vector<BufferId>> rings() const;
+
   friend bool operator==(const Permutation&, const Permutation&) = default;
 
  private:

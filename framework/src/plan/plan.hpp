@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -29,7 +30,7 @@ struct SlotPlan {
   Source source = Source::constant;
   Place place;
   Word constant = 0;
-  bool is_real_constant = false;
+  ValueType type = ValueType::int64;
   int move = 0;
   Reduction reduction{};
   Lane lane;
@@ -46,6 +47,8 @@ struct Code {
   std::int32_t run_if = 0;
   bool decides = false;  ///< Whether it decides the next conditional node or, at a trip's end, the loop.
   bool polls = false;
+  /// Set if every poll in the code is `limited`: the loop whose last poll says whether another is due.
+  std::optional<LoopId> paced_loop;
   bool reports = false;  ///< Whether the loops' records are copied to the host after the ops.
 };
 
@@ -61,6 +64,9 @@ struct Action {
   std::vector<Argument> arguments;  ///< One for each of the step's uses.
   ScratchId partials = 0;
   BufferId halt = 0;
+  bool backwards = false;  ///< Whether a sweep that can do so visits its range from the end.
+  /// Whether the last control kernel before this action steers it. Only other steered actions come between the two.
+  bool is_steered = false;
 };
 
 struct Node;
@@ -103,8 +109,8 @@ void for_each_action(const Block& block, const Visit& visit) {
 
 struct Plan {
   plan::Block root;
-  std::vector<Index> scratch_words;   ///< The size of each scratch area.
-  std::vector<bool> publishes_value;  ///< For each loop, whether its progress includes the value of a Scalar.
+  /// The handles that exchange their memory after each launch, in order.
+  std::vector<tree::Swap> lasting_swaps;
 };
 
 enum class Lowering {
@@ -114,7 +120,14 @@ enum class Lowering {
   plain,
 };
 
-Plan make_plan(const Tree& tree, Lowering lowering);
+struct PlanOptions {
+  Lowering lowering = Lowering::fused;
+  /// The `launch` and `capture` steps that a fused plan may switch off from the device, to skip them.
+  std::set<StepId> switchable{};
+  bool swaps_last = false;
+};
+
+Plan make_plan(const Tree& tree, const PlanOptions& options);
 
 std::string to_text(const Plan& plan, const Tree& tree);
 std::string to_graphviz(const Plan& plan, const Tree& tree);

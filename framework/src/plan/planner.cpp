@@ -1,4 +1,5 @@
 // Lowers the tree's loops and branches to jumps and conditional nodes, as the schedule says.
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <span>
@@ -19,7 +20,8 @@ struct Frame {
   const LoopSchedule& schedule;
   const Frame* outer;
   Site exit;
-  int uncounted = 0;  ///< Iterations written since the counter was last advanced.
+  int uncounted = 0;              ///< Iterations written since the counter was last advanced.
+  std::size_t written_ahead = 0;  ///< How many nodes of the next iteration have been written already.
 };
 
 class Planner {
@@ -42,7 +44,6 @@ class Planner {
     ControlQueue& queue = out_.queue();
     // Only the first block's copy of the count has any effect, so it needs no second home.
     queue.push({.code = Opcode::record,
-                .flags = record.value.real ? flag::a_is_real : std::uint8_t{0},
                 .a = out_.read(record.value),
                 .b = queue.address_of(record.values),
                 .counter = queue.write(record.count),
@@ -88,7 +89,7 @@ class Planner {
     out_.flush();
     std::vector<plan::Block> blocks;
     for (const auto& strand : fork.strands) {
-      Emitter out(assembly_, strand.halt, out_.where());
+      Emitter out(assembly_, strand.id, out_.where());
       Planner(assembly_, schedule_, whole_, out, frame_).write(strand.body);
       out_.assume(out.where());
       blocks.push_back(out.finish(false));
@@ -116,7 +117,7 @@ class Planner {
                   .counter = queue.update(traits().counter),
                   .interrupt = schedule.body.interrupts ? queue.write(traits().interrupt) : SlotIndex{0}});
     } else if (schedule.body.interrupts) {
-      queue.push({.code = Opcode::clear, .a = queue.write(traits().interrupt)});
+      out_.assign(traits().interrupt, 0);
     }
     if (schedule.counted) {
       write_iterations(schedule.peeled);
@@ -128,24 +129,50 @@ class Planner {
     const Permutation target = schedule.counted ? out_.where() : entry;
 
     advance();
-    for (const Stage& stage : schedule.stages) {
+    // A loop that has ended among its peeled iterations passes one IF node sooner than two WHILE nodes.
+    if (schedule.stages.size() > 1 && schedule.peeled > 0) {
+      fence([&] { write_stages(); });
+    } else if (!schedule.stages.empty()) {
+      write_stages();
+    }
+    out_.unreachable();
+    out_.land(frame_->exit, target);
+  }
+
+  /// The fills of Scalars that begin the body are written before each decision, where there is a control kernel anyway.
+  /// They run only if no jump is under way, and then another iteration always follows.
+  void write_stages() {
+    const tree::Loop& loop = frame_->loop;
+    const auto is_control_code = [&](const tree::Node& node) {
+      const auto* run = std::get_if<tree::Run>(&node.what);
+      return run && assembly_.tree.steps[run->step].assigns && assembly_.lowering == Lowering::fused;
+    };
+    const std::span fills(loop.body.begin(), std::ranges::find_if_not(loop.body, is_control_code));
+    write(fills);
+    for (const Stage& stage : frame_->schedule.stages) {
       decide(stage);
       const auto write_trip = [&] {
+        frame_->written_ahead = fills.size();
         write_tested_iterations(stage.copies, stage.stride);
-        if (loop.cancellable && !polls_always(loop, schedule.body)) poll();
+        if (loop.cancellable && !polls_after_each_test()) poll();
+        write(fills);
         decide(stage);
       };
       out_.conditional(traits().name + ", " + std::to_string(stage.copies) + " a trip", true, {write_trip});
     }
-    out_.unreachable();
-    out_.land(frame_->exit, target);
+  }
+
+  /// Nobody knows how long a user's kernel takes, and a switched one is followed by a control kernel anyway.
+  bool polls_after_each_test() const {
+    const Summary& body = frame_->schedule.body;
+    return polls_always(frame_->loop, body) || (frame_->loop.cancellable && body.is_switched);
   }
 
   void write_tested_iterations(int count, int stride) {
     for (int written = 0; written < count; written += stride) {
       write_iterations(stride);
       test(When::after_iteration);
-      if (polls_always(frame_->loop, frame_->schedule.body)) poll();
+      if (polls_after_each_test()) poll();
     }
   }
 
@@ -156,7 +183,7 @@ class Planner {
       const int batch = frame_->loop.batch;
       if (schedule.effects.read.contains(traits().counter) || frame_->uncounted + batch > INT16_MAX) advance();
       const Permutation entry = out_.where();
-      write(frame_->loop.body);
+      write(std::span(frame_->loop.body).subspan(std::exchange(frame_->written_ahead, 0)));
       if (schedule.restores_each_iteration) out_.restore(entry);
       if (!traits().has_cycle) frame_->uncounted += batch;
     }
@@ -210,14 +237,11 @@ class Planner {
   void poll() {
     ControlQueue& queue = out_.queue();
     Op op = exit_op(Opcode::poll, queue);
+    if (!polls_always(frame_->loop, frame_->schedule.body)) op.flags |= flag::limited;
     if (traits().outermost) {
       op.flags |= flag::publishes;
       op.a = out_.read(frame_->loop.cap);
-      if (const auto watched = watched_operand(frame_->loop, frame_->schedule.effects)) {
-        op.b = out_.read(*watched);
-        if (watched->real) op.flags |= flag::b_is_real;
-        assembly_.plan.publishes_value[frame_->loop.id] = true;
-      }
+      if (const std::optional<Operand>& watched = traits().watched) op.b = out_.read(*watched);
     }
     queue.push(op);
   }
@@ -225,11 +249,11 @@ class Planner {
   void decide(const Stage& stage) {
     ControlQueue& queue = out_.queue();
     Op op{.code = Opcode::decide};
-    if (stage.whole_trips_only) {
+    if (stage.whole_trips_only || stage.until > 0) {
       op.flags = flag::limited;
-      op.a = out_.read(frame_->loop.cap);
+      op.a = stage.until > 0 ? queue.constant(stage.until) : out_.read(frame_->loop.cap);
       op.counter = queue.read(traits().counter);
-      op.amount = static_cast<std::int16_t>(stage.copies);
+      op.amount = static_cast<std::int16_t>(stage.until > 0 ? 0 : stage.copies);
     }
     queue.push(op);
   }
@@ -283,23 +307,38 @@ class Planner {
   Frame* frame_;
 };
 
+/// Returns the swaps of handles that leave each with the memory where its contents are. Rings of buffers whose memory
+/// is of different kinds are left out.
+std::vector<tree::Swap> swaps_that_can_last(const Tree& tree, const Permutation& where) {
+  std::vector<tree::Swap> swaps;
+  for (const std::vector<BufferId>& ring : where.rings()) {
+    const BufferTraits::Memory memory = tree.buffers[ring.front()].memory;
+    const auto differs = [&](BufferId buffer) { return tree.buffers[buffer].memory != memory; };
+    if (memory == BufferTraits::Memory::fixed || std::ranges::any_of(ring, differs)) continue;
+    for (std::size_t index = 1; index < ring.size(); ++index) swaps.push_back({ring[index - 1], ring[index]});
+  }
+  return swaps;
+}
+
 }  // namespace
 
-Plan make_plan(const Tree& tree, Lowering lowering) {
-  const Schedule schedule(tree, lowering);
+Plan make_plan(const Tree& tree, const PlanOptions& options) {
+  const Schedule schedule(tree, options);
   const Effects whole = effects_of(tree, tree.root);
-  Assembly assembly{tree, lowering, {.publishes_value = std::vector<bool>(tree.loops.size())}};
-  Emitter out(assembly, tree.halt, {});
+  Assembly assembly{tree, options.lowering};
+  Emitter out(assembly, 0, {});
   for (const std::set<BufferId>* cleared : {&whole.history_counts, &tree.cleared_variables}) {
-    for (const BufferId buffer : *cleared) {
-      ControlQueue& queue = out.queue();
-      queue.push({.code = Opcode::clear, .a = queue.write(buffer)});
-    }
+    for (const BufferId buffer : *cleared) out.assign(buffer, 0);
   }
   Planner(assembly, schedule, whole, out, nullptr).write(tree.root);
-  out.restore({});
-  assembly.plan.root = out.finish(!tree.loops.empty());
-  return std::move(assembly.plan);
+
+  Plan plan;
+  if (options.swaps_last) plan.lasting_swaps = swaps_that_can_last(tree, out.where());
+  Permutation at_end;
+  for (const auto& [first, second] : plan.lasting_swaps) at_end.swap(first, second);
+  out.restore(at_end);
+  plan.root = out.finish(!tree.loops.empty());
+  return plan;
 }
 
 }  // namespace graphloop::detail

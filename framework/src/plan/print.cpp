@@ -11,7 +11,7 @@
 namespace graphloop::detail {
 namespace {
 
-std::string describe(const Op& op, const Tree& tree) {
+std::string describe(const Op& op, const plan::Code& code, const Tree& tree) {
   const auto of_loop = [&](const char* verb) { return verb + tree.loops[static_cast<LoopId>(op.loop)].name; };
   switch (op.code) {
     case Opcode::jump:
@@ -28,8 +28,8 @@ std::string describe(const Op& op, const Tree& tree) {
       return of_loop("maybe leave ");
     case Opcode::tally:
       return of_loop("report ");
-    case Opcode::clear:
-      return "reset";
+    case Opcode::assign:
+      return "set " + tree.buffers[code.slots[op.a].place.buffer].name;
     case Opcode::record:
       return "record";
     case Opcode::poll:
@@ -52,12 +52,13 @@ std::string describe(const plan::Action& action, const Tree& tree) {
   for (std::size_t slot = 1; slot <= static_cast<std::size_t>(code.reduction_count); ++slot) {
     append_item(control, "finish " + tree.buffers[code.slots[slot].place.buffer].name);
   }
-  for (const Op& op : code.ops) append_item(control, describe(op, tree));
+  for (const Op& op : code.ops) append_item(control, describe(op, code, tree));
   if (code.reports) append_item(control, "send report");
   if (!action.step) return "control [" + control + "]";
 
   const StepTraits& step = tree.steps[*action.step];
   if (!code.slots.empty() || step.takes_guard) append_item(control, "guard");
+  if (action.is_steered) append_item(control, "steering");
   std::string arguments;
   for (const plan::Argument& argument : action.arguments)
     append_item(arguments, tree.buffers[argument.place.buffer].name);
@@ -172,6 +173,8 @@ class GraphvizWriter {
 std::string to_text(const Plan& plan, const Tree& tree) {
   std::ostringstream out;
   write_text(out, plan.root, tree, "");
+  for (const auto& [first, second] : plan.lasting_swaps)
+    out << "lasting swap(" << tree.buffers[first].name << ", " << tree.buffers[second].name << ")\n";
   return out.str();
 }
 

@@ -25,6 +25,9 @@ constexpr Index inner_trip_launches = 24;
 // An inner loop's first iterations come before its WHILE node, so that a loop that stops at once pays for no trip.
 constexpr int peeled_iterations = 4;
 constexpr Index peeled_launches = 12;
+// A loop of switched steps goes over to long trips after this many of those would have passed. The last one then wastes
+// at most a fifth of the time.
+constexpr int long_trips_to_wait = 4;
 
 // If a body's swaps need more iterations or launches than these to cancel out, exchanging contents is cheaper than
 // unrolling. The limit on launches keeps deep nests from growing exponentially.
@@ -40,7 +43,8 @@ constexpr Index min_trip_launches = 8;
 constexpr Index max_requested_launches = 16384;
 constexpr Index max_requested_launches_with_nodes = 512;
 
-// A skipped launch costs under 1 us and an IF node 3 to 7 us, so a branch with more launches than this gets a node.
+// A skipped launch costs under 1 us and an IF node 3 to 7 us, so a branch with more launches or arms than this gets a
+// node.
 constexpr Index max_guarded_branch_launches = 8;
 
 void append(Summary& whole, const Summary& part) {
@@ -48,6 +52,7 @@ void append(Summary& whole, const Summary& part) {
   whole.launches += part.launches;
   whole.microseconds += part.microseconds;
   whole.needs_running |= part.needs_running;
+  whole.is_switched |= part.is_switched;
   whole.has_conditional |= part.has_conditional;
   whole.has_host_step |= part.has_host_step;
   whole.breaks |= part.breaks;
@@ -103,12 +108,15 @@ int copies_for_period(int period, int order, int wanted, int most) {
 void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order, Index shortening,
                      LoopSchedule& schedule) {
   const Summary& body = schedule.body;
-  const auto fitting = [&](Index max_launches) { return fitting_copies(body, max_launches, shortening); };
+  Summary iteration = body;
+  iteration.launches += body.is_switched;  // It also has a control kernel.
+  const auto fitting = [&](Index max_launches) { return fitting_copies(iteration, max_launches, shortening); };
   const bool is_entered_once = traits.outermost && !traits.counts_for;
   const bool guarded = !body.needs_running;
   const bool tests_always = body.interrupts || polls_always(loop, body) || schedule.effects.changes(loop.cap);
   const bool fixed_cap = !loop.cap.buffer;
-  const int guarded_copies = guarded ? fitting(is_entered_once ? guarded_trip_launches : inner_trip_launches) : 1;
+  const Index guarded_launches = is_entered_once && !body.is_switched ? guarded_trip_launches : inner_trip_launches;
+  const int guarded_copies = guarded ? fitting(guarded_launches) : 1;
   const int unguarded_copies = body.breaks || tests_always ? guarded_copies : fitting(unguarded_trip_launches);
 
   int copies = unroll_of(loop, body);
@@ -129,6 +137,15 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
     schedule.stages = {{copies, 1}};
   } else if (guarded && loop.unroll == 0 && fixed_cap && most_runs(loop) <= copies && !body.has_conditional) {
     schedule.peeled = static_cast<int>(most_runs(loop));
+  } else if (stride == 1 && guarded && body.is_switched && loop.unroll == 0 && copies > 1) {
+    // Skipping a switched step costs as much as running a short one, so trips are long only once the loop has been.
+    schedule.peeled = fitting(peeled_launches);
+    const int short_trip = cuda::round_up(schedule.peeled, order);
+    const int long_trip = cuda::round_up(fitting(guarded_trip_launches), order);
+    const Index until = Index{long_trips_to_wait} * long_trip * loop.batch;
+    schedule.stages = {{copies, 1}};
+    if (is_entered_once && long_trip > 2 * short_trip && (!fixed_cap || loop.cap.constant > 2 * until))
+      schedule.stages = {{.copies = short_trip, .until = until}, {long_trip, 1}};
   } else if (stride == 1) {
     if (guarded && loop.unroll == 0 && !traits.outermost && copies > peeled_iterations) {
       schedule.peeled = std::min(peeled_iterations, fitting(peeled_launches));
@@ -137,14 +154,14 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
   } else if (fixed_cap && loop.cap.constant % stride == 0) {
     schedule.stages = {{copies, stride}};
   } else {
-    const int tail = guarded ? std::min(copies, fitting(inner_trip_launches)) : 1;
+    const int tail = guarded && !body.is_switched ? std::min(copies, fitting(inner_trip_launches)) : 1;
     schedule.stages = {{copies, stride, true}, {cuda::round_up(tail, order), 1}};
   }
 }
 
 }  // namespace
 
-Schedule::Schedule(const Tree& tree, Lowering lowering) : tree_(tree), lowering_(lowering) {
+Schedule::Schedule(const Tree& tree, const PlanOptions& options) : tree_(tree), options_(options) {
   const Index launches = summarize(tree.root).launches;
   if (launches <= max_program_launches) return;
   shortening_ = cuda::ceil_div(launches, max_program_launches);
@@ -170,11 +187,15 @@ Summary Schedule::summarize(const tree::Block& block) {
 
 Summary Schedule::summarize(const tree::Run& run) const {
   const StepTraits& step = tree_.steps[run.step];
-  const bool skips_itself = lowering_ == Lowering::fused && (step.kind == StepKind::portable || step.takes_guard);
+  const bool is_fused = options_.lowering == Lowering::fused;
+  if (is_fused && step.assigns) return {};
+  const bool skips_itself = is_fused && (step.kind == StepKind::portable || step.takes_guard);
+  const bool is_switched = is_fused && !skips_itself && options_.switchable.contains(run.step);
   const double bytes_per_microsecond = tree_.on_gpu ? gpu_bytes_per_microsecond : cpu_bytes_per_microsecond;
   return {.launches = 1,
           .microseconds = launch_microseconds + static_cast<double>(step.bytes) / bytes_per_microsecond,
-          .needs_running = !skips_itself,
+          .needs_running = !skips_itself && !is_switched,
+          .is_switched = is_switched,
           .has_host_step = step.kind == StepKind::host};
 }
 
@@ -199,6 +220,7 @@ Summary Schedule::summarize(const tree::Loop& loop) {
   Summary summary{.launches = copies * std::max<Index>(body.launches, 1) + 2 * std::ssize(schedule.stages),
                   .microseconds = static_cast<double>(copies) * body.microseconds,
                   .needs_running = schedule.peeled > 0 && body.needs_running,
+                  .is_switched = body.is_switched,
                   .has_conditional = body.has_conditional || !schedule.stages.empty(),
                   .has_host_step = body.has_host_step,
                   .interrupts = body.interrupts || loop.cancellable || tree_.loops[loop.id].counts_for.has_value() ||
@@ -220,7 +242,8 @@ Summary Schedule::summarize(const tree::Branch& branch) {
   const bool one_always_runs = !branch.arms.empty() && branch.arms.back().condition.empty();
   summary.swaps = one_always_runs ? outcomes.front() : Permutation{};
 
-  const bool uses_node = summary.needs_running || summary.launches > max_guarded_branch_launches;
+  const bool uses_node =
+      summary.needs_running || std::max(summary.launches, std::ssize(branch.arms)) > max_guarded_branch_launches;
   summary.needs_running = false;
   summary.has_conditional |= uses_node;
   branches_.insert_or_assign(&branch, BranchSchedule{summary.swaps, uses_node});

@@ -17,6 +17,7 @@ struct Summary {
   double microseconds = 0;
   /// Whether the part cannot skip itself, and so needs an IF node wherever a jump may be under way.
   bool needs_running = false;
+  bool is_switched = false;  ///< Whether the part holds a step that is skipped by switching it off.
   bool has_conditional = false;
   bool has_host_step = false;
   bool breaks = false;      ///< Whether the part may break out of the enclosing loop.
@@ -32,6 +33,7 @@ struct Stage {
   int copies = 1;                 ///< Iterations in a trip.
   int stride = 1;                 ///< Iterations between tests; divides `copies`.
   bool whole_trips_only = false;  ///< Leaves the iterations that do not fill a trip to the next stage.
+  Index until = 0;                ///< If nonzero, leaves the iterations after about this many to the next stage.
 };
 
 /// A loop is written as `peeled` iterations in a row, then its stages.
@@ -53,7 +55,7 @@ struct BranchSchedule {
 
 class Schedule {
  public:
-  Schedule(const Tree& tree, Lowering lowering);
+  Schedule(const Tree& tree, const PlanOptions& options);
 
   const Summary& of(const tree::Node& node) const { return nodes_.at(&node); }
   const LoopSchedule& of(const tree::Loop& loop) const { return loops_.at(&loop); }
@@ -67,7 +69,7 @@ class Schedule {
   Summary summarize(const tree::Fork& fork);
 
   const Tree& tree_;
-  Lowering lowering_;
+  const PlanOptions& options_;
   Index shortening_ = 1;  // The factor by which the trips of a very large program are shortened.
   std::map<const tree::Node*, Summary> nodes_;
   std::map<const tree::Loop*, LoopSchedule> loops_;

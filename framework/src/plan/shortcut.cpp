@@ -23,15 +23,22 @@ class ShortcutWriter {
         return true;
       case Opcode::jump:
         return (op.flags & flag::conditional) != 0;
+      case Opcode::poll:
+        return (op.flags & flag::limited) != 0;
+      case Opcode::decide:
+        return (op.flags & flag::limited) == 0 ||
+               (op.amount == 0 && observe(op.a) && check(op.counter, op.a, relation::greater));
       case Opcode::compare:
-        observed_.insert({op.a, op.b});
-        return check(op.a, op.b, is_exact_in_doubles(op) ? op.detail : op.detail | relation::equal);
+        return observe(op.a) && observe(op.b) &&
+               check(op.a, op.b, is_exact_in_doubles(op) ? op.detail : op.detail | relation::equal);
+      case Opcode::assign:
+        slots_[op.a].lane = {slots_[op.a].lane.increment, op.b, 0, Lane::assigns};
+        return true;
       case Opcode::advance:
         return increment(op.counter, op.amount);
       case Opcode::test:
-        observed_.insert(op.a);
-        return increment(op.counter, op.amount) && check(op.counter, op.a, relation::greater_equal) &&
-               (!op.interrupt || check(op.interrupt, 0, relation::not_equal));
+        return observe(op.a) && increment(op.counter, op.amount) && check(op.counter, op.a, relation::greater_equal) &&
+               (!op.interrupt || (observe(op.interrupt) && check(op.interrupt, 0, relation::not_equal)));
       case Opcode::record:
         return record(op);
       default:
@@ -39,7 +46,7 @@ class ShortcutWriter {
     }
   }
 
-  /// Gives each check a lane that no history uses, and stores the slots in `code` if they fit in a prologue.
+  /// Gives each check a lane that has no other work, and stores the slots in `code` if they fit in a prologue.
   bool finish(plan::Code& code) {
     std::size_t index = 0;
     for (const Lane& lane : checks_) {
@@ -59,15 +66,23 @@ class ShortcutWriter {
       constexpr Word limit = Word{1} << std::numeric_limits<double>::digits;
       return slot.source == plan::SlotPlan::Source::constant && slot.constant > -limit && slot.constant < limit;
     };
-    return (compare.flags & (flag::a_is_real | flag::b_is_real)) != 0 || is_small_constant(slots_[compare.a]) ||
+    return is_real(slots_[compare.a].type) || is_real(slots_[compare.b].type) || is_small_constant(slots_[compare.a]) ||
            is_small_constant(slots_[compare.b]);
+  }
+
+  bool is_assigned(SlotIndex slot) const { return slots_[slot].lane.holds_if == Lane::assigns; }
+
+  /// Notes that an op reads a slot. Assignments come last in the shortcut, so this fails if the slot has had one.
+  bool observe(SlotIndex slot) {
+    if (observed_.insert(slot).second && slots_[slot].type == ValueType::uint64) check(slot, 0, relation::less);
+    return !is_assigned(slot);
   }
 
   /// Adds to a slot's increment. The shortcut sees only a slot's final value, so this fails if an op has read the slot.
   bool increment(SlotIndex slot, int amount) {
     const int total = slots_[slot].lane.increment + amount;
     slots_[slot].lane.increment = static_cast<std::int8_t>(total);
-    return total <= INT8_MAX && (amount == 0 || !observed_.contains(slot));
+    return total <= INT8_MAX && !is_assigned(slot) && (amount == 0 || !observed_.contains(slot));
   }
 
   bool check(SlotIndex a, SlotIndex b, int relation) {
@@ -76,8 +91,7 @@ class ShortcutWriter {
   }
 
   bool record(const Op& op) {
-    if (!increment(op.counter, 1)) return false;
-    observed_.insert({op.a, op.counter});
+    if (!increment(op.counter, 1) || !observe(op.a) || !observe(op.counter)) return false;
     slots_[op.b].lane = {0, op.a, op.counter, Lane::appends};
     slots_.push_back({.constant = op.number});
     return check(op.counter, static_cast<SlotIndex>(slots_.size() - 1), relation::greater);

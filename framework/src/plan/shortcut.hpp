@@ -5,7 +5,7 @@
 
 namespace graphloop::detail {
 
-/// Gives `code` a shortcut, unless it does more than count, compare and record.
+/// Gives `code` a shortcut, unless it does more than count, compare, assign and record.
 void add_shortcut(plan::Code& code);
 
 }  // namespace graphloop::detail

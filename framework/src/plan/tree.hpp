@@ -17,12 +17,25 @@ namespace graphloop::detail {
 using BufferId = std::size_t;
 using StepId = std::size_t;
 using LoopId = std::size_t;
+using StrandId = std::size_t;
+
+/// A control kernel steers the user's kernels that follow it: it switches them off, and sets their by-value Scalars and
+/// their grids. These limits keep its parameters within 4 KiB.
+inline constexpr std::size_t max_steered_kernels = 48;
+inline constexpr std::size_t max_feeds = 16;
+/// A capture step that records more kernels than this is long enough to bear a conditional node.
+inline constexpr std::size_t max_kernels_in_switched_capture = 16;
 
 struct BufferTraits {
   std::string name;
   ValueType type = ValueType::opaque;
   /// Set if the buffer is swapped: a step that exchanges the contents of two buffers like this one.
   std::optional<StepId> exchange;
+  /// Whether the application has its address, so that a step may reach it without saying so: a wrapped `__device__`
+  /// variable, for instance.
+  bool is_exposed = false;
+  /// A swap can outlast a run only between two buffers that are both `owned`, or both `wrapped`.
+  enum class Memory { owned, wrapped, fixed } memory = Memory::fixed;
 };
 
 struct UseTraits {
@@ -37,6 +50,9 @@ struct StepTraits {
   bool takes_guard = false;
   bool is_conditional = false;  ///< It is inside a loop or a branch.
   std::vector<UseTraits> uses;
+  std::size_t feeds = 0;  ///< How many Scalars a `launch` step takes by value or for its grid.
+  /// Set for the `fill` of a Scalar, which a fused plan turns into control code: the value that it gives its first use.
+  std::optional<Word> assigns = std::nullopt;
   Index blocks = 1;
   Index partials = 1;     ///< How many partial results each of its reductions leaves.
   std::size_t bytes = 0;  ///< The size of its data, which stands for its duration.
@@ -46,7 +62,7 @@ struct StepTraits {
 struct Operand {
   std::optional<BufferId> buffer;
   Word constant = 0;
-  bool real = false;
+  ValueType type = ValueType::int64;
 };
 
 /// A condition in postfix order.
@@ -111,7 +127,7 @@ struct Branch {
 
 struct Fork {
   struct Strand {
-    BufferId halt;
+    StrandId id;
     Block body;
   };
   std::string name;
@@ -133,6 +149,14 @@ struct LoopTraits {
   /// Set for a cycle: the loop around it, whose counter it advances and which is reported in its place.
   std::optional<LoopId> counts_for = std::nullopt;
   bool has_cycle = false;
+  /// The Scalar that the loop publishes as its progress: the first in its condition that the body changes.
+  std::optional<Operand> watched = std::nullopt;
+};
+
+/// The program itself is strand 0, and each branch of a `concurrently` is another.
+struct StrandTraits {
+  BufferId halt;
+  Index scratch_words = 0;  ///< The most partial results that one of its steps leaves.
 };
 
 struct Tree {
@@ -141,7 +165,7 @@ struct Tree {
   std::vector<LoopTraits> loops;
   /// The outcomes of loops that a launch may read without having entered the loop. Each launch starts them at zero.
   std::set<BufferId> cleared_variables;
-  BufferId halt = 0;
+  std::vector<StrandTraits> strands;
   bool on_gpu = true;
   tree::Block root;
 };

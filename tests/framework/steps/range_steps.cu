@@ -62,6 +62,14 @@ struct BlockCell {
   }
 };
 
+struct WeighNeighbours {
+  GRAPHLOOP_FUNCTION double operator()(int z, int y, int x, View<const unsigned, 3> from, View<unsigned, 3> to) const {
+    // The last term is far from the cell, as a transposed read is.
+    to(z, y, x) = 2 * from(z - 1, y, x) + 3 * from(z + 1, y + 1, x) + 5 * from(z, y - 1, x + 1) + from(1, x % 3, 0);
+    return 0.1 * to(z, y, x);
+  }
+};
+
 struct Sweep {
   GRAPHLOOP_FUNCTION float operator()(int y, int x, View<const float, 2> from, View<float, 2> to) const {
     const float value = 0.25F * (from(y - 1, x) + from(y + 1, x) + from(y, x - 1) + from(y, x + 1));
@@ -113,8 +121,13 @@ template void summarise(Sequence&, const Array<bool>&, const Statistics<bool>&);
 template void summarise(Sequence&, const Array<int>&, const Statistics<int>&);
 template void summarise(Sequence&, const Array<std::uint32_t>&, const Statistics<std::uint32_t>&);
 template void summarise(Sequence&, const Array<Index>&, const Statistics<Index>&);
+template void summarise(Sequence&, const Array<std::uint64_t>&, const Statistics<std::uint64_t>&);
 template void summarise(Sequence&, const Array<float>&, const Statistics<float>&);
 template void summarise(Sequence&, const Array<double>&, const Statistics<double>&);
+
+void weigh_neighbours(Sequence& steps, const DoubleBuffer<unsigned, 3>& u, const Scalar<double>& total) {
+  steps.reduce("weigh_neighbours", interior(u), sum_into(total), WeighNeighbours{}, u.current(), u.next());
+}
 
 void sum_too_many(Sequence& steps) {
   const auto four = [&] {

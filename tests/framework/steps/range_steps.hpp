@@ -29,6 +29,9 @@ struct Statistics {
 template <class T>
 void summarise(Sequence& steps, const Array<T>& values, const Statistics<T>& results);
 
+/// A lopsided stencil over the interior, which also adds up a tenth of each result.
+void weigh_neighbours(Sequence& steps, const DoubleBuffer<unsigned, 3>& u, const Scalar<double>& total);
+
 /// One result more than a step can have.
 void sum_too_many(Sequence& steps);
 

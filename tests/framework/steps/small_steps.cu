@@ -94,6 +94,17 @@ void add(Sequence& steps, const Scalar<Index>& total, const Scalar<const Index>&
   steps.compute("add", Add{}, out(total), amount);
 }
 
+void remainder(Sequence& steps, const Scalar<int>& value, const Scalar<int>& divisor, const Scalar<int>& rest) {
+  steps.compute(
+      "remainder", [] GRAPHLOOP_FUNCTION(int a, int b, int& result) { result = a % b; }, value, divisor, out(rest));
+}
+
+void narrow_product(Sequence& steps, const Scalar<const Index>& value, const Scalar<double>& factor,
+                    const Scalar<double>& product) {
+  const auto multiply = [] GRAPHLOOP_FUNCTION(int whole, float real, double& result) { result = whole * double{real}; };
+  steps.compute("narrow_product", multiply, value, factor, out(product));
+}
+
 void scale(Sequence& steps, const Scalar<double>& value, double factor) {
   steps.compute("scale", [factor] GRAPHLOOP_FUNCTION(double& scaled) { scaled *= factor; }, out(value));
 }

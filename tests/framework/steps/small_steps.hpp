@@ -11,6 +11,10 @@ namespace graphloop::testing {
 
 void increment(Sequence& steps, const Scalar<int>& counter);
 void add(Sequence& steps, const Scalar<Index>& total, const Scalar<const Index>& amount);
+void remainder(Sequence& steps, const Scalar<int>& value, const Scalar<int>& divisor, const Scalar<int>& rest);
+/// Takes `value` as an int and `factor` as a float.
+void narrow_product(Sequence& steps, const Scalar<const Index>& value, const Scalar<double>& factor,
+                    const Scalar<double>& product);
 void scale(Sequence& steps, const Scalar<double>& value, double factor);
 /// trace = 10 * trace + digit, which shows which steps ran, and in what order.
 void mark(Sequence& steps, const Scalar<Index>& trace, int digit);

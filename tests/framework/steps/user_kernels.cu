@@ -34,6 +34,24 @@ __global__ void number_view_kernel(View<int, 2> table) {
   table(blockIdx.x, threadIdx.x) = static_cast<int>(10 * blockIdx.x + threadIdx.x);
 }
 
+__global__ void add_product_kernel(float factor, double* total, int number) {
+  atomicAdd(total, double{factor} * number);
+}
+
+__global__ void echo_kernel(bool flag, short little, float2 pair, std::uint64_t large, unsigned char byte, double real,
+                            double* seen) {
+  const double all[] = {flag ? 1.0 : 0.0,           static_cast<double>(little), pair.x, pair.y,
+                        static_cast<double>(large), static_cast<double>(byte),   real};
+  for (const double value : all) *seen++ = value;
+}
+
+__global__ void census_kernel(Census* census) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(&census->threads), 1ULL);
+  if ((threadIdx.x | blockIdx.x | blockIdx.y | blockIdx.z) != 0) return;
+  ++census->launches;
+  census->grid = gridDim;
+}
+
 __global__ void shared_memory_kernel(int* result, int ints) {
   extern __shared__ int tile[];
   volatile int& last = tile[ints - 1];

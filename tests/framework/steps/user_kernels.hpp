@@ -1,6 +1,8 @@
 // Kernels as a user would already have them, for launch and capture steps.
 #pragma once
 
+#include <cstdint>
+
 #include <cuda_runtime_api.h>
 
 #include <graphloop/arguments.hpp>
@@ -25,6 +27,19 @@ __global__ void number_pitched_kernel(int* table, int pitch);
 __global__ void number_view_kernel(View<int, 2> table);
 /// Writes 7 to the last int of its dynamic shared memory, and copies that out.
 __global__ void shared_memory_kernel(int* result, int ints);
+
+/// Adds the product of its two values to `*total`, from every thread.
+__global__ void add_product_kernel(float factor, double* total, int number);
+/// Writes its arguments to `seen`, as doubles in their order.
+__global__ void echo_kernel(bool flag, short little, float2 pair, std::uint64_t large, unsigned char byte, double real,
+                            double* seen);
+/// Counts its launches, and its threads in all, and notes the size of its grid.
+struct Census {
+  int launches;
+  Index threads;
+  uint3 grid;
+};
+__global__ void census_kernel(Census* census);
 
 /// kernel<<<1, threads, 0, stream>>>(arguments...), with its status left for cudaGetLastError.
 template <class... Parameters>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -67,8 +68,11 @@ class Buffer {
     reshaped,  ///< Another buffer's memory and name, in a layout of its own.
   };
 
+  /// A buffer's memory cannot both change with every run and be part of a graph of the application's.
+  enum class Tenancy { free, moving, in_graph };
+
   Buffer(Context context, const Layout& layout, Origin origin, const void* wrapped = nullptr);
-  /// Reshapes `source`. Throws UsageError unless it is contiguous, and of the layout's size.
+  /// Gives the memory of `source` another layout, which must cover the same bytes.
   Buffer(const BufferPointer& source, const Layout& layout);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -78,6 +82,8 @@ class Buffer {
   const Layout& layout() const { return layout_; }
   Origin origin() const { return origin_; }
   std::byte* address() const { return storage().address_; }
+  Tenancy tenancy() const { return tenancy_; }
+  void set_tenancy(Tenancy tenancy) { tenancy_ = tenancy; }
   const Allocation* allocation() const { return allocation_.get(); }
 
   /// Returns the address for use outside a step. Throws where the buffer's contents may be somewhere else.
@@ -88,6 +94,8 @@ class Buffer {
   void point_at(const void* address);
   /// Points it at memory that is known to be good, with no check.
   void place(const void* address) noexcept { address_ = static_cast<std::byte*>(const_cast<void*>(address)); }
+  /// Exchanges memory with a buffer of the same size and origin.
+  void swap_memory(Buffer& other) noexcept;
 
   /// Copies from and to contiguous host memory, in stream order. The host memory is free for other use on return.
   void upload(const void* source, std::size_t count) const;
@@ -109,6 +117,7 @@ class Buffer {
   Context context_;
   Layout layout_;
   Origin origin_;
+  std::atomic<Tenancy> tenancy_ = Tenancy::free;
   std::unique_ptr<Allocation> allocation_;
   std::byte* address_ = nullptr;
   std::string name_;
@@ -117,6 +126,11 @@ class Buffer {
 
 /// Allocates a contiguous buffer. This is out of line so that the many places that make data compile quickly.
 BufferPointer make_buffer(const Context& context, ElementType type, std::span<const Index> shape);
+
+/// These return the memory of `source` in another shape, or with another type of element. They throw UsageError if it
+/// does not fit.
+BufferPointer reshaped(const BufferPointer& source, std::span<const Index> shape);
+BufferPointer reinterpreted(const BufferPointer& source, ElementType type);
 
 /// Whether two buffers share memory. This is exact for two windows side by side in one pitched block; otherwise it goes
 /// by the span of each.

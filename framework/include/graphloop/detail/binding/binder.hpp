@@ -2,6 +2,7 @@
 // makes its binder's `fits` false, so that the step is not compiled and no further errors bury the message.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <memory>
@@ -151,26 +152,39 @@ class Binder<Kind, Parameter, Scalar<T>> : BufferBinder {
   using Element = std::remove_const_t<T>;
   static constexpr bool by_address = std::same_as<Value, const Element*>;
   static constexpr bool only_reads = ReadOnlyParameter<Parameter> && !std::same_as<Value, Element*>;
-  static constexpr bool stays_current = is_managed(Kind) || std::is_pointer_v<Value>;
-  static constexpr bool holds_it =
-      std::is_pointer_v<Value> ? by_address || std::same_as<Value, Element*> : Holds<Value, Element>;
+  static constexpr bool stays_current = Kind != StepKind::capture || by_address || std::same_as<Value, Element*>;
+  /// A kernel of the user's gets the value's bytes, so it cannot have a constructor called for it.
+  static constexpr bool holds_it = is_managed(Kind) ? Holds<Value, Element> : std::same_as<Value, Element>;
+  static constexpr bool converts = std::is_pointer_v<Value> && !holds_it
+                                       ? by_address || std::same_as<Value, Element*>
+                                       : holds_it || ConvertsWithCheck<Element, Value>;
   static_assert(only_reads, "graphloop: pass a Scalar that the step writes as out(scalar)");
   static_assert(stays_current,
-                "graphloop: your own kernel takes a Scalar as const T*; by value it would be frozen at build time");
-  static_assert(holds_it,
-                "graphloop: take a Scalar<T> as T, or as a type that holds every T (an iteration number is an Index)");
+                "graphloop: a capture step takes a Scalar as const T*; by value it would be frozen at build time");
+  static_assert(
+      converts,
+      "graphloop: take a Scalar<T> as T, as const T* or as another type of number, but no real as an integer");
 
  public:
-  static constexpr bool fits = only_reads && stays_current && holds_it;
+  static constexpr bool fits = only_reads && stays_current && converts;
 
   Binder(const Scalar<T>& scalar, Inventory& inventory)
-      : BufferBinder(inventory, Access::buffer(scalar), {by_address ? UseKind::read : UseKind::value}) {}
+      : BufferBinder(inventory, Access::buffer(scalar), {by_address ? UseKind::read : UseKind::value}) {
+    if constexpr (!by_address && !is_managed(Kind)) {
+      inventory.feeds.push_back({inventory.uses.size() - 1, inventory.arguments, conversion_between<Element, Value>()});
+    }
+  }
 
   auto bind(const Invocation& invocation) const {
+    const BoundValue<Element> value{address<const Element>(invocation), binding(invocation).slot};
     if constexpr (by_address) {
-      return address<const Element>(invocation);
+      return value.address;
+    } else if constexpr (!is_managed(Kind)) {
+      return std::array<std::byte, sizeof(Value)>{};  // The back end writes over this before each launch.
+    } else if constexpr (holds_it) {
+      return value;
     } else {
-      return BoundValue<Element>{address<const Element>(invocation), binding(invocation).slot};
+      return BoundNarrowed<Value, Element>{value};
     }
   }
 };

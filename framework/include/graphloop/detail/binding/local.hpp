@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include <graphloop/detail/binding/conversion.hpp>
 #include <graphloop/detail/binding/signature.hpp>
 #include <graphloop/detail/control/control.hpp>
 #include <graphloop/range.hpp>
@@ -21,7 +22,7 @@ class Local {
   const Bound& bound_;
 };
 
-template <ReadOnlyView Bound>
+template <AnyView Bound>
 class Local<Bound> {
  public:
   GRAPHLOOP_FUNCTION Local(const Bound& bound, const Word* /*slots*/) : bound_(bound) {}
@@ -54,6 +55,26 @@ class Local<BoundValue<T>> {
   }
 
   T value_;
+};
+
+/// A Scalar that is taken as a type that cannot hold all its values.
+template <class To, class From>
+struct BoundNarrowed {
+  BoundValue<From> source;
+};
+
+template <class To, class From>
+class Local<BoundNarrowed<To, From>> {
+ public:
+  GRAPHLOOP_FUNCTION Local(const BoundNarrowed<To, From>& bound, const Word* slots) : source_(bound.source, slots) {}
+  GRAPHLOOP_FUNCTION Fault fault() const {
+    Word word = to_word(source_.get());
+    return conversion_between<From, To>().apply(word) ? Fault::none : Fault::conversion;
+  }
+  GRAPHLOOP_FUNCTION To get() const { return static_cast<To>(source_.get()); }
+
+ private:
+  Local<BoundValue<From>> source_;
 };
 
 template <class T>
@@ -102,9 +123,9 @@ struct BoundPosition {
 
   GRAPHLOOP_FUNCTION Index read([[maybe_unused]] const Word* slots) const {
 #ifdef __CUDA_ARCH__
-    if (slot) return slots[slot] + offset;
+    if (slot) return index_of(slots[slot], type) + offset;
 #endif
-    return (address ? load_word(address, type) : 0) + offset;
+    return (address ? index_of(load_word(address, type), type) : 0) + offset;
   }
 };
 
@@ -127,7 +148,7 @@ class Local<BoundRow<RowView>> {
  public:
   GRAPHLOOP_FUNCTION Local(const BoundRow<RowView>& bound, const Word* slots)
       : bound_(bound), index_(bound.index.read(slots)) {}
-  GRAPHLOOP_FUNCTION bool in_range() const { return index_ >= 0 && index_ < bound_.rows; }
+  GRAPHLOOP_FUNCTION Fault fault() const { return index_ >= 0 && index_ < bound_.rows ? Fault::none : Fault::index; }
   GRAPHLOOP_FUNCTION RowView get() const { return shifted(bound_.first, index_ * bound_.stride); }
 
  private:
@@ -155,7 +176,7 @@ class Local<BoundBox<Rank>> {
       box_.end[dimension] = end;
     }
   }
-  GRAPHLOOP_FUNCTION bool in_range() const { return in_range_; }
+  GRAPHLOOP_FUNCTION Fault fault() const { return in_range_ ? Fault::none : Fault::index; }
   GRAPHLOOP_FUNCTION const Box<Rank>& get() const { return box_; }
 
  private:
@@ -163,13 +184,15 @@ class Local<BoundBox<Rank>> {
   bool in_range_ = true;
 };
 
-template <class T>
-GRAPHLOOP_FUNCTION bool in_range([[maybe_unused]] const T& local) {
-  if constexpr (requires { local.in_range(); }) {
-    return local.in_range();
-  } else {
-    return true;
-  }
+/// Returns the first reason why a step cannot be given these arguments, if there is one.
+template <class... Locals>
+GRAPHLOOP_FUNCTION Fault fault_in(const Locals&... locals) {
+  Fault fault = Fault::none;
+  [[maybe_unused]] const auto look_at = [&]([[maybe_unused]] const auto& local) {
+    if constexpr (requires { local.fault(); }) fault = fault == Fault::none ? local.fault() : fault;
+  };
+  (look_at(locals), ...);
+  return fault;
 }
 
 /// Calls `visit` on the argument if it is a reduction, or on each reduction within it if it is a group.
@@ -193,8 +216,8 @@ class Local<BoundGroup<Struct, Bound...>> {
   GRAPHLOOP_FUNCTION Local(const BoundGroup<Struct, Bound...>& bound, const Word* slots)
       : members(bound.members.apply(
             [&](const Bound&... member) { return Pack<Local<Bound>...>{{Local<Bound>(member, slots)}...}; })) {}
-  GRAPHLOOP_FUNCTION bool in_range() const {
-    return members.apply([](const Local<Bound>&... member) { return (detail::in_range(member) && ...); });
+  GRAPHLOOP_FUNCTION Fault fault() const {
+    return members.apply([](const Local<Bound>&... member) { return fault_in(member...); });
   }
   GRAPHLOOP_FUNCTION Struct get() const {
     return members.apply([](Local<Bound>&... member) { return Struct{member.get()...}; });

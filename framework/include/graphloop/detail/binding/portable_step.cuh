@@ -42,15 +42,21 @@ struct FinishChunk {
 template <class Body>
 concept ReturnsFault = requires { requires Body::returns_fault; };
 
-__device__ __forceinline__ void report_fault(const Prologue& prologue, Fault fault) {
-  if (fault == Fault::none) return;
-  post(*prologue.fault, fault_word(fault, prologue.step));
-  post(prologue.mailbox->fault, fault_word(fault, prologue.step));
+/// A kernel that takes the index of its block as the first parameter of on_device, and so can be run in either
+/// direction.
+template <class Body>
+concept CanRunBackwards = requires { requires Body::can_run_backwards; };
+
+/// Returns the block whose work this one does. The partial results keep their order, and so the bits do not change.
+template <class Body>
+__device__ __forceinline__ uint3 block_of(const Prologue& prologue) {
+  if (!CanRunBackwards<Body> || !prologue.backwards) return blockIdx;
+  return {blockIdx.x, gridDim.y - 1 - blockIdx.y, gridDim.z - 1 - blockIdx.z};
 }
 
 /// Combines each of the `Sinks` reductions over the block, and writes the block's partial results.
 template <int Sinks, int Warps, class... Locals>
-__device__ __forceinline__ void write_partials(Locals&... locals) {
+__device__ __forceinline__ void write_partials(uint3 block, Locals&... locals) {
   __shared__ Word results[Sinks][Warps];
   // With no store between them, the shuffles of all the reductions overlap.
   Word of_warp[Sinks];
@@ -64,7 +70,7 @@ __device__ __forceinline__ void write_partials(Locals&... locals) {
     const int index = local.sink().index;
     if (static_cast<int>(threadIdx.x) != index % Warps * warp_size) return;
     const Word result = combine_in_thread<combine_for<typename T::accumulator_type>, Warps>(results[index]);
-    local.sink().partials[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] = result;
+    local.sink().partials[(block.z * gridDim.y + block.y) * gridDim.x + block.x] = result;
   };
   (visit_sinks(locals, reduce_in_warp), ...);
   if (threadIdx.x % warp_size == 0) (visit_sinks(locals, share), ...);
@@ -74,19 +80,21 @@ __device__ __forceinline__ void write_partials(Locals&... locals) {
 
 template <int Sinks, class Body, class... Locals>
 __device__ __forceinline__ void run_body(const Prologue& prologue, const Body& body, Locals... locals) {
-  if (!(in_range(locals) && ...)) {
-    if (threadIdx.x == 0 && is_first_block()) report_fault(prologue, Fault::index);
+  if (const Fault unfit = fault_in(locals...); unfit != Fault::none) {
+    if (threadIdx.x == 0 && is_first_block()) report_fault(prologue, unfit, prologue.step);
   } else if (prologue.has_work) {
     Fault fault = Fault::none;
     if constexpr (ReturnsFault<Body>) {
       fault = body.on_device(locals.get()...);
+    } else if constexpr (CanRunBackwards<Body>) {
+      body.on_device(block_of<Body>(prologue), locals.get()...);
     } else {
       body.on_device(locals.get()...);
     }
     (visit_sinks(locals, FindLostValue{fault}), ...);
-    report_fault(prologue, fault);
+    report_fault(prologue, fault, prologue.step);
   }
-  if constexpr (Sinks > 0) write_partials<Sinks, Body::block_threads / warp_size>(locals...);
+  if constexpr (Sinks > 0) write_partials<Sinks, Body::block_threads / warp_size>(block_of<Body>(prologue), locals...);
 }
 
 template <class Body, class... Bound>
@@ -133,7 +141,7 @@ class CompiledStep<Body, Types<Bound...>, std::index_sequence<Places...>> {
   }
 
   static Fault run_chunk(const Body& body, Index chunk, Index begin, Index end, Local<Bound>... locals) {
-    Fault fault = (in_range(locals) && ...) ? Fault::none : Fault::index;
+    Fault fault = fault_in(locals...);
     if (fault == Fault::none && begin < end) {
       if constexpr (ReturnsFault<Body>) {
         fault = body.on_host(begin, end, locals.get()...);

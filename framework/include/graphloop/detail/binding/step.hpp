@@ -5,15 +5,18 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include <graphloop/detail/binding/conversion.hpp>
 #include <graphloop/detail/binding/step_kind.hpp>
 #include <graphloop/detail/buffer.hpp>
 #include <graphloop/detail/control/control.hpp>
 #include <graphloop/kernel.hpp>
+#include <graphloop/live_grid.hpp>
 
 namespace graphloop::detail {
 
@@ -27,6 +30,14 @@ struct Usage {
 /// One appearance of a buffer among a step's arguments.
 struct Use : Usage {
   BufferPointer buffer;
+  std::size_t alignment;  ///< What the argument's type of element needs, which may be more than its storage's does.
+};
+
+/// A Scalar that a `launch` step needs before it starts: as a parameter by value, or for one axis of its grid.
+struct Feed {
+  std::size_t use;
+  std::size_t position;  ///< The number of the parameter, or of the axis.
+  Conversion conversion;
 };
 
 /// Everything that a step was given.
@@ -53,8 +64,11 @@ struct Inventory {
 
   std::string step;  ///< The step's full name.
   std::vector<Use> uses{};
+  std::vector<Feed> feeds{};
   std::vector<std::uintptr_t> frozen_words{};
   std::vector<std::size_t> pitches_given{};
+  std::size_t arguments = 0;      ///< How many have been added so far.
+  std::optional<Word> assigns{};  ///< Set if all that the step does is to give a Scalar this value.
   int reductions = 0;
   bool takes_guard = false;
 };
@@ -118,8 +132,10 @@ class KernelStep : public Step {
  public:
   KernelStep(StepKind kind, const std::string& name, const void* function, const LaunchShape& shape)
       : Step(kind, name), function_(function), shape_(shape) {}
+  KernelStep(StepKind kind, const std::string& name, const void* function, const LiveLaunchShape& shape);
 
   const void* function() const { return function_; }
+  /// An axis of the grid that comes from a Scalar has one block here.
   const LaunchShape& shape() const { return shape_; }
 
  private:
@@ -155,8 +171,8 @@ class HostStep : public Step {
  public:
   explicit HostStep(const std::string& name) : Step(StepKind::host, name) {}
 
-  /// The invocation's bindings are host memory. Returns false if an index was out of range.
-  virtual bool call(const Invocation& invocation) = 0;
+  /// The invocation's bindings are host memory. The function is not called if there is a fault.
+  virtual Fault call(const Invocation& invocation) = 0;
 };
 
 }  // namespace graphloop::detail

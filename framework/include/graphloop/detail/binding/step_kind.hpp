@@ -5,6 +5,9 @@ namespace graphloop::detail {
 
 enum class StepKind { portable, launch, capture, host };
 
+/// Whether the step runs the user's CUDA code as it is.
+constexpr bool is_users(StepKind kind) { return kind == StepKind::launch || kind == StepKind::capture; }
+
 enum class UseKind {
   value,   ///< A Scalar taken by value, which the step's own prologue can supply.
   read,    ///< Read through its address.

@@ -44,23 +44,23 @@ class TypedHostStep final : public HostStep {
     inventory().freeze(function_);
   }
 
-  bool call(const Invocation& invocation) override {
+  Fault call(const Invocation& invocation) override {
     return unpack(bind(invocation), typename Pairs::Bound{}, std::index_sequence_for<Arguments...>{});
   }
 
  private:
   template <class... Bound, std::size_t... Places>
-  bool unpack([[maybe_unused]] void** bound, Types<Bound...>, std::index_sequence<Places...>) {
+  Fault unpack([[maybe_unused]] void** bound, Types<Bound...>, std::index_sequence<Places...>) {
     return call_with(local_at<Bound>(bound[Places])...);
   }
 
   template <class... Locals>
-  bool call_with(Locals... locals) {
+  Fault call_with(Locals... locals) {
     static_assert(std::is_void_v<decltype(function_(locals.get()...))>,
                   "graphloop: a host step returns nothing; to end a loop, write out(flag) and add break_if(flag, ...)");
-    if (!(in_range(locals) && ...)) return false;
-    function_(locals.get()...);
-    return true;
+    const Fault fault = fault_in(locals...);
+    if (fault == Fault::none) function_(locals.get()...);
+    return fault;
   }
 
   Function function_;

@@ -46,10 +46,11 @@ enum class Opcode : std::uint8_t {
             ///< result, which counts every b iterations. With `limited`, the counter ends no higher than a.
   leave,    ///< If the top result is true, advances and ends the loop with the reason `detail`.
   tally,    ///< Reports a iterations of a loop that was written out in full.
-  clear,    ///< Sets a to zero.
+  assign,   ///< Sets a to the constant b.
   record,   ///< Appends a to the `number` doubles at address b, of which `counter` are in use.
   // Only the control kernel runs the rest.
-  poll,      ///< Publishes the counter, the cap a and the value b, then ends the loop if it was cancelled.
+  poll,      ///< Publishes the counter, the cap a and the value b, then ends the loop if it was cancelled. With
+             ///< `limited`, the control kernel may pass over it if the loop has polled a moment ago.
   decide,    ///< Enters a conditional node unless skipping; with `limited`, only if `amount` more iterations fit in a.
   dispatch,  ///< Lands at the site `number`, and enters the body that the label's variant names.
 };
@@ -65,17 +66,13 @@ Terms negated(Terms terms) {
 }
 
 namespace flag {
-inline constexpr std::uint8_t a_is_real = 1;
-inline constexpr std::uint8_t b_is_real = 2;
-inline constexpr std::uint8_t a_must_be_finite = 4;  ///< compare: an infinite a counts as a NaN would.
-inline constexpr std::uint8_t b_must_be_finite = 8;
-inline constexpr std::uint8_t conditional = 16;  ///< jump, test: there is a result to look at.
-inline constexpr std::uint8_t limited = 32;
-inline constexpr std::uint8_t publishes = 64;    ///< poll: this is an outermost loop.
-inline constexpr std::uint8_t propagates = 128;  ///< Ending as non-finite interrupts the enclosing loop.
-/// leave: whatever the reason, it interrupts the enclosing loop. No op that can end a loop has another use for this
-/// bit.
-inline constexpr std::uint8_t ends_outer = a_must_be_finite;
+inline constexpr std::uint8_t a_must_be_finite = 1;  ///< compare: an infinite a counts as a NaN would.
+inline constexpr std::uint8_t b_must_be_finite = 2;
+inline constexpr std::uint8_t conditional = 4;  ///< jump, test: there is a result to look at.
+inline constexpr std::uint8_t limited = 8;
+inline constexpr std::uint8_t publishes = 16;   ///< poll: this is an outermost loop.
+inline constexpr std::uint8_t propagates = 32;  ///< Ending as non-finite interrupts the enclosing loop.
+inline constexpr std::uint8_t ends_outer = 64;  ///< leave: whatever the reason, it interrupts the enclosing loop.
 }  // namespace flag
 
 /// Slot 0 always holds `halt`, so in the fields of an Op it can stand for "none".
@@ -108,6 +105,8 @@ enum class Shortcut : std::uint8_t {
 struct Lane {
   /// As `holds_if`: this lane's slot is the address of a history, to which it appends a as entry number b, from one.
   static constexpr Relation appends = 16;
+  /// As `holds_if`: after the comparisons, this lane's slot takes the value of slot a.
+  static constexpr Relation assigns = 32;
 
   std::int8_t increment = 0;  ///< What is added to the slot that has this lane's number.
   SlotIndex a = 0;
@@ -132,6 +131,7 @@ struct LoopRecord {
   Word failures;
   Word iterations;  ///< This and `reason` describe the latest entry.
   Word reason;
+  Word polled_at;  ///< The GPU's clock at the present entry's last poll, or zero if there has been none.
 };
 
 /// What the host knows about one loop.
@@ -145,8 +145,10 @@ struct LoopMail {
 /// What a step found wrong while it ran. The run then ends, and throws StepError.
 enum class Fault : std::uint8_t {
   none,
-  index,  ///< A row or a bound of a range lay outside the data.
-  value,  ///< A reduction was given a value that its result cannot hold.
+  index,       ///< A row or a bound of a range lay outside the data.
+  value,       ///< A reduction was given a value that its result cannot hold.
+  conversion,  ///< A Scalar did not fit the parameter that took it by value, or made too large a grid.
+  steering,    ///< CUDA refused to change a kernel's node from the device.
 };
 
 /// A fault and the id of the step that met it, as one word that is never zero.
@@ -188,6 +190,9 @@ inline constexpr int loads_per_lane = 8;
 inline constexpr int batch_size = loads_per_lane * 32;
 inline constexpr int max_segments_log2 = 3;
 
+/// What a `poll` op finds.
+enum class Poll : std::uint8_t { not_due, go_on, cancel };
+
 inline constexpr int max_reductions = 16;
 inline constexpr int max_comparisons = 8;
 
@@ -210,6 +215,7 @@ struct Control {
   Shortcut shortcut = Shortcut::none;
   std::uint8_t segments_log2 = 0;
   Form form = Form::empty;
+  bool backwards = false;  ///< Whether a step that can do so visits its range from the end.
   std::int32_t partial_count = 0;
   std::int32_t run_if = 0;  ///< The value of `halt` under which the step that follows does its work.
   std::int32_t step = 0;

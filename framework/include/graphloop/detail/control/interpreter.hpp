@@ -16,6 +16,7 @@ GRAPHLOOP_FUNCTION Relation order(T a, T b) {
                                (a == b ? relation::equal : 0) | (a <= b || a > b ? 0 : relation::unordered));
 }
 
+/// A slot as the shortcut sees it. A huge integer comes out negative, which the shortcut has a check for.
 GRAPHLOOP_FUNCTION inline double as_number(Word value, ValueType type) {
   return is_real(type) ? real_of(value) : static_cast<double>(value);
 }
@@ -36,12 +37,8 @@ template <class Code, bool Full>
 class Interpreter {
  public:
   /// Only an interpreter that `commits` writes to memory other than `slots`.
-  GRAPHLOOP_FUNCTION Interpreter(const Code& code, Word* slots, bool commits, bool cancelled)
-      : code_(code),
-        slots_(slots),
-        halt_(static_cast<std::int32_t>(slots[0])),
-        commits_(commits),
-        cancelled_(cancelled) {}
+  GRAPHLOOP_FUNCTION Interpreter(const Code& code, Word* slots, bool commits, Poll poll)
+      : code_(code), slots_(slots), halt_(static_cast<std::int32_t>(slots[0])), commits_(commits), poll_(poll) {}
 
   /// Returns the decision: one more than the index of the conditional body to enter, or zero for none.
   GRAPHLOOP_FUNCTION unsigned run() {
@@ -101,21 +98,21 @@ class Interpreter {
       case Opcode::tally:
         reason = StopReason::completed;
         break;
-      case Opcode::clear:
-        slots_[op.a] = 0;
+      case Opcode::assign:
+        slots_[op.a] = slots_[op.b];
         break;
       case Opcode::record:
         if (const Word used = slots_[op.counter]++; commits_ && used < op.number) {
-          cuda::std::bit_cast<double*>(slots_[op.b])[used] = real(op.a, op.flags & flag::a_is_real);
+          cuda::std::bit_cast<double*>(slots_[op.b])[used] = real(op.a);
         }
         break;
       case Opcode::poll:
         if constexpr (Full) publish(op);
-        ends = Full && cancelled_;
+        ends = Full && poll_ == Poll::cancel;
         reason = StopReason::cancelled;
         break;
       case Opcode::decide:
-        if constexpr (Full) decision_ = !(op.flags & flag::limited) || slots_[op.counter] + op.amount <= slots_[op.a];
+        if constexpr (Full) decision_ = !(op.flags & flag::limited) || slots_[op.counter] + op.amount <= cap(op);
         break;
       default:
         break;
@@ -135,15 +132,16 @@ class Interpreter {
     return result;
   }
 
-  GRAPHLOOP_FUNCTION double real(SlotIndex slot, bool holds_real) const {
-    return holds_real ? real_of(slots_[slot]) : static_cast<double>(slots_[slot]);
-  }
+  GRAPHLOOP_FUNCTION ValueType type(SlotIndex slot) const { return code_.slots[slot].type; }
+  GRAPHLOOP_FUNCTION double real(SlotIndex slot) const { return number_of(slots_[slot], type(slot)); }
+  GRAPHLOOP_FUNCTION Index cap(const Op& op) const { return index_of(slots_[op.a], type(op.a)); }
 
   GRAPHLOOP_FUNCTION void compare(const Op& op) {
-    Relation outcome = order(slots_[op.a], slots_[op.b]);
-    if (op.flags & (flag::a_is_real | flag::b_is_real)) {
-      const double a = real(op.a, op.flags & flag::a_is_real);
-      const double b = real(op.b, op.flags & flag::b_is_real);
+    Relation outcome = order(is_huge(slots_[op.a], type(op.a)), is_huge(slots_[op.b], type(op.b)));
+    if (outcome == relation::equal) outcome = order(slots_[op.a], slots_[op.b]);
+    if (is_real(type(op.a)) || is_real(type(op.b))) {
+      const double a = real(op.a);
+      const double b = real(op.b);
       outcome = order(a, b);
       non_finite_ |= outcome == relation::unordered;
       non_finite_ |= (op.flags & flag::a_must_be_finite) && fabs(a) > DBL_MAX;
@@ -155,7 +153,7 @@ class Interpreter {
   /// Returns whether the loop ends. It changes `reason` unless that is at the cap.
   GRAPHLOOP_FUNCTION bool test(const Op& op, StopReason& reason) {
     const Word count = slots_[op.counter] += op.amount;
-    const bool at_cap = count >= slots_[op.a];
+    const bool at_cap = count >= cap(op);
     const Result result = take_result();
     const bool ends = (op.flags & flag::conditional) && (result.holds || result.non_finite) &&
                       (!op.b || at_cap || count % slots_[op.b] == 0);
@@ -167,11 +165,11 @@ class Interpreter {
   }
 
   GRAPHLOOP_FUNCTION void publish(const Op& op) const {
-    if (!(op.flags & flag::publishes)) return;
+    if (!(op.flags & flag::publishes) || poll_ == Poll::not_due) return;
     LoopMail& mail = code_.loop_mail[op.loop];
     post(mail.iterations, slots_[op.counter]);
-    post(mail.cap, slots_[op.a]);
-    post(mail.value, to_word(op.b ? real(op.b, op.flags & flag::b_is_real) : 0.0));
+    post(mail.cap, cap(op));
+    post(mail.value, to_word(op.b ? real(op.b) : 0.0));
     post(code_.mailbox->latest_loop, op.loop + 1);
   }
 
@@ -194,6 +192,7 @@ class Interpreter {
     add(record.failures, !is_success(reason));
     record.iterations = iterations;
     record.reason = to_word(reason);
+    record.polled_at = 0;
   }
 
   /// There is one writer, but an atomic add does not make the GPU wait for a load.
@@ -210,7 +209,7 @@ class Interpreter {
   Word* slots_;
   std::int32_t halt_;
   bool commits_;
-  bool cancelled_;
+  Poll poll_;
   bool non_finite_ = false;
   unsigned results_ = 0;  // A stack of bits.
   unsigned decision_ = 0;

@@ -29,6 +29,9 @@ GRAPHLOOP_FUNCTION inline Word combine(Combine how, Word a, Word b) {
 /// Turns a double's bits into an integer with the same order, and back.
 GRAPHLOOP_FUNCTION constexpr Word flip_if_negative(Word bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
 
+/// The bits to flip so that integers of this type keep their order as Words.
+GRAPHLOOP_FUNCTION constexpr Word sign_flip(ValueType type) { return type == ValueType::uint64 ? INT64_MIN : 0; }
+
 /// The key for Combine::largest. NaN gets the largest key of all, so it survives any maximum or minimum.
 GRAPHLOOP_FUNCTION inline Word ordered_key(double value) {
   return value == value ? flip_if_negative(to_word(value)) : INT64_MAX;  // NOLINT(misc-redundant-expression)
@@ -47,7 +50,7 @@ GRAPHLOOP_FUNCTION inline Word finish_reduction(Combine how, Reduction reduction
   }
   const Word lowest = to_word(type == ValueType::float32 ? -FLT_MAX : -DBL_MAX);
   const Word real = (combined == INT64_MIN ? lowest : flip_if_negative(combined)) ^ (negate ? INT64_MIN : 0);
-  return is_real(type) ? real : combined ^ (negate ? -1 : 0);
+  return is_real(type) ? real : combined ^ (negate ? -1 : 0) ^ sign_flip(type);
 }
 
 GRAPHLOOP_FUNCTION inline Word finish_reduction(Reduction reduction, ValueType type, Word combined) {

@@ -26,12 +26,24 @@ __device__ __forceinline__ void await_previous_kernel() {
 
 __device__ __forceinline__ bool is_first_block() { return (blockIdx.x | blockIdx.y | blockIdx.z) == 0; }
 
+template <class Code>
+__device__ __forceinline__ void report_fault(const Code& code, Fault fault, Word step) {
+  if (fault == Fault::none) return;
+  post(*code.fault, fault_word(fault, step));
+  post(code.mailbox->fault, fault_word(fault, step));
+}
+
 /// The ops seldom run, and a copy of them in every step would be a tenth of the time to compile it.
 template <class Code>
 __device__ __noinline__ void interpret_out_of_line(const Code& code, Word* slots, bool commits) {
   __builtin_assume(__isShared(slots));
-  Interpreter<Code, false>(code, slots, commits, false).run();
+  Interpreter<Code, false>(code, slots, commits, Poll::not_due).run();
 }
+
+/// The poller of a step, whose code has no `poll` op. The control kernel has one that looks at the mailbox.
+struct NeverPolls {
+  __device__ static bool is_due() { return false; }
+};
 
 /// One thread's part in running control code. Lane i of the first warp looks after slot i, and the warps share out the
 /// reductions. What follows the wait is on the critical path of every iteration.
@@ -46,7 +58,8 @@ class ControlRunner {
   ///
   /// The compiler may move a load on the read-only path above the wait, but not above a branch that decides whether it
   /// happens. So in every form the result comes from a load or a barrier after the wait, even where it is always true.
-  __device__ __forceinline__ bool run(bool cancelled = false) {
+  template <class Poller = NeverPolls>
+  __device__ __forceinline__ bool run(const Poller& poller = {}) {
     if (code_.form != Form::general) {
       await_previous_kernel();
       if (code_.form == Form::empty) return !vote(code_.slot_count != 0);
@@ -75,11 +88,14 @@ class ControlRunner {
 
     const double a = workspace_.numbers[slot.lane.a];
     const double b = workspace_.numbers[slot.lane.b];
-    if (__any_sync(whole_warp, ends_shortcut(slot.lane, a, b)) || skipping || code_.shortcut == Shortcut::none) {
+    const bool needs_ops = ends_shortcut(slot.lane, a, b) || poller.is_due();
+    if (__any_sync(whole_warp, needs_ops) || skipping || code_.shortcut == Shortcut::none) {
       // Take back the increments, and the reductions of a step that was skipped.
-      value = run_ops(is_reduced && !skipping ? value : loaded, skipping, commits, cancelled);
+      value = run_ops(is_reduced && !skipping ? value : loaded, skipping, commits, poller);
     } else if (commits && slot.lane.holds_if == Lane::appends) {
       append(slot, a, b);
+    } else if (slot.lane.holds_if == Lane::assigns) {
+      value = workspace_.slots[threadIdx.x] = workspace_.slots[slot.lane.a];
     }
     if (commits && (slot.move != 0 || value != loaded))
       store_word(cuda::std::bit_cast<Word*>(slot.source) + slot.move, slot.type, value);
@@ -158,12 +174,15 @@ class ControlRunner {
   }
 
   /// Runs the ops. It takes this lane's value before them, and returns the value after them.
-  __device__ __forceinline__ Word run_ops(Word value, bool skipping, bool commits, [[maybe_unused]] bool cancelled) {
+  template <class Poller>
+  __device__ __forceinline__ Word run_ops(Word value, bool skipping, bool commits,
+                                          [[maybe_unused]] const Poller& poller) {
+    decision_ = 0;
     const bool has_slot = threadIdx.x < code_.slot_count;
     if (has_slot) workspace_.slots[threadIdx.x] = value;
     __syncwarp();
     if (threadIdx.x == 0 && (!skipping || code_.shortcut != Shortcut::always)) {
-      if constexpr (Full) decision_ = Interpreter<Code, true>(code_, workspace_.slots, commits, cancelled).run();
+      if constexpr (Full) decision_ = Interpreter<Code, true>(code_, workspace_.slots, commits, poller.poll()).run();
       if constexpr (!Full) interpret_out_of_line(code_, workspace_.slots, commits);
     }
     __syncwarp();
@@ -172,7 +191,7 @@ class ControlRunner {
 
   const Code& code_;
   Workspace<Code>& workspace_;
-  unsigned decision_ = 0;
+  unsigned decision_ = 1;  // If the shortcut holds, no jump is under way, and a `decide` op enters its node.
 };
 
 }  // namespace graphloop::detail

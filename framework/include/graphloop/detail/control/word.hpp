@@ -15,7 +15,7 @@ namespace graphloop::detail {
 /// An integer's value, or the bits of a real number widened to double.
 using Word = std::int64_t;
 
-enum class ValueType : std::uint8_t { opaque, boolean, int32, uint32, int64, float32, float64 };
+enum class ValueType : std::uint8_t { opaque, boolean, int32, uint32, int64, uint64, float32, float64 };
 
 template <class Qualified>
 constexpr ValueType value_type_of() {
@@ -30,8 +30,8 @@ constexpr ValueType value_type_of() {
     return ValueType::float64;
   } else if constexpr (std::signed_integral<T> && sizeof(T) >= 4) {
     return sizeof(T) == 4 ? ValueType::int32 : ValueType::int64;
-  } else if constexpr (std::unsigned_integral<T> && sizeof(T) == 4) {
-    return ValueType::uint32;
+  } else if constexpr (std::unsigned_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8)) {
+    return sizeof(T) == 4 ? ValueType::uint32 : ValueType::uint64;
   } else {
     return ValueType::opaque;
   }
@@ -49,10 +49,24 @@ GRAPHLOOP_FUNCTION constexpr bool is_real(ValueType type) { return type >= Value
 
 GRAPHLOOP_FUNCTION constexpr int size_of(ValueType type) {
   if (type == ValueType::boolean) return 1;
-  return type == ValueType::int64 || type == ValueType::float64 ? 8 : 4;
+  return type == ValueType::int32 || type == ValueType::uint32 || type == ValueType::float32 ? 4 : 8;
 }
 
 GRAPHLOOP_FUNCTION inline double real_of(Word word) { return cuda::std::bit_cast<double>(word); }
+
+/// Whether a word is an unsigned integer too large for an Index.
+GRAPHLOOP_FUNCTION constexpr bool is_huge(Word word, ValueType type) { return type == ValueType::uint64 && word < 0; }
+
+/// Returns an integer as a count or a position. A huge one becomes a number that none ever reaches, and that leaves
+/// room to add an offset.
+GRAPHLOOP_FUNCTION constexpr Index index_of(Word word, ValueType type) {
+  return is_huge(word, type) ? INT64_MAX / 2 : word;
+}
+
+GRAPHLOOP_FUNCTION inline double number_of(Word word, ValueType type) {
+  if (is_real(type)) return real_of(word);
+  return is_huge(word, type) ? static_cast<double>(static_cast<std::uint64_t>(word)) : static_cast<double>(word);
+}
 
 template <class T>
 GRAPHLOOP_FUNCTION Word to_word(T value) {

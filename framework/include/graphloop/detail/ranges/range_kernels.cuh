@@ -26,6 +26,27 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const T& view, [[maybe
   }
 }
 
+/// A 3-D View in a step over a 3-D range, whose indices are probably near the cell's.
+template <class T, int Rank>
+concept Anchorable = Rank == 3 && AnyView<std::remove_const_t<T>> && T::rank() == 3;
+
+template <int Rank, class T>
+__device__ __forceinline__ bool is_within_reach([[maybe_unused]] const T& value) {
+  if constexpr (Anchorable<T, Rank>) return (value.extent(0) | value.extent(1) | value.extent(2)) < anchor_reach;
+  return true;
+}
+
+/// Returns `value`, with its Anchor at the given cell if it has one.
+template <int Rank, class T>
+__device__ __forceinline__ decltype(auto) anchored(T& value, [[maybe_unused]] int z, [[maybe_unused]] int y,
+                                                   [[maybe_unused]] int x) {
+  if constexpr (Anchorable<T, Rank>) {
+    return T(value.data_handle(), value.mapping().anchored_at(z, y, x), value.accessor());
+  } else {
+    return value;
+  }
+}
+
 template <int Rank, class Function, class Accumulators,
           class Parameters = typename CellFunction<Rank, Function>::Parameters>
 struct RangeKernel;
@@ -36,8 +57,9 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
   using Coordinate = typename CellFunction<Rank, Function>::Coordinate;
   static constexpr int block_threads = range_block_threads;
   /// Four blocks allow each thread 64 registers. Without this bound, the compiler saves registers by making a thread's
-  /// later loads wait for its first stores.
-  static constexpr int min_blocks = 4;
+  /// later loads wait for its first stores. A 3-D stencil needs the 80 that three blocks allow.
+  static constexpr int min_blocks = Rank == 3 ? 3 : 4;
+  static constexpr bool can_run_backwards = Rank > 1;
 
   CellFunction<Rank, Function> cell;
   Box<Rank> widest;
@@ -53,20 +75,28 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
   }
 
   __device__ __forceinline__ void on_device(const Box<Rank>& box, Accumulators&... accumulators,
+                                            Parameters... values) const
+    requires(Rank == 1)
+  {
+    visit_line(static_cast<Coordinate>(box.begin[0]), static_cast<Coordinate>(box.end[0]),
+               [&](Coordinate x) { visit(0, 0, x, accumulators..., values...); });
+  }
+
+  __device__ __forceinline__ void on_device(uint3 block, const Box<Rank>& box, Accumulators&... accumulators,
                                             Parameters... values) const {
-    const auto visit = [&](Coordinate z, Coordinate y, Coordinate x) {
-      if constexpr (sizeof...(Accumulators) == 0) {
-        cell.on_device(z, y, x, values...);
-      } else {
-        accumulate(cell.on_device(z, y, x, values...), accumulators...);
-      }
+    // A stack is `cells_per_thread` cells, one below the other. The empty asm hides where the indices come from, which
+    // stops the compiler from giving every neighbour an address register of its own across the loop. It then uses one
+    // for each row, with constant offsets, and has room to start all the loads at once.
+    const auto visit_stack = [&](int z, int y, int x) {
+      asm volatile("" : "+r"(y), "+r"(x));
+      if constexpr (Rank == 3) asm volatile("" : "+r"(z));
+      visit_rows(std::make_integer_sequence<int, cells_per_thread>(), z, y, x, accumulators...,
+                 anchored<Rank>(values, z, y, x)...);
     };
-    if constexpr (Rank == 1) {
-      visit_line(static_cast<Coordinate>(box.begin[0]), static_cast<Coordinate>(box.end[0]), visit);
-    } else {
-      visit_box(in_three_dimensions(box), visit,
-                [&](Coordinate z, Coordinate y, Coordinate x) { (prefetch<Rank>(values, z, y, x), ...); });
-    }
+    visit_box(
+        block, in_three_dimensions(box), (is_within_reach<Rank>(values) && ...), visit_stack,
+        [&](Coordinate z, Coordinate y, Coordinate x) { visit(z, y, x, accumulators..., values...); },
+        [&](Coordinate z, Coordinate y, Coordinate x) { (prefetch<Rank>(values, z, y, x), ...); });
   }
 
   /// Runs items `first` to `last` on the host. An item is a cell of a 1-D range, or a row of a 2-D or 3-D one.
@@ -94,49 +124,53 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
   }
 
  private:
+  template <class... Values>
+  __device__ __forceinline__ void visit(Coordinate z, Coordinate y, Coordinate x, Accumulators&... accumulators,
+                                        Values&... values) const {
+    if constexpr (sizeof...(Accumulators) == 0) {
+      cell.on_device(z, y, x, values...);
+    } else {
+      accumulate(cell.on_device(z, y, x, values...), accumulators...);
+    }
+  }
+
+  template <int... Rows, class... Values>
+  __device__ __forceinline__ void visit_rows(std::integer_sequence<int, Rows...> /*rows*/, int z, int y, int x,
+                                             Accumulators&... accumulators, Values&&... values) const {
+    (visit(z, y + Rows, x, accumulators..., values...), ...);
+  }
+
   template <class Visit>
-  __device__ __forceinline__ static void visit_line(Coordinate begin, Coordinate end, const Visit& visit) {
+  __device__ __forceinline__ static void visit_line(Coordinate begin, Coordinate end, const Visit& visit_cell) {
     const auto stride = static_cast<Coordinate>(gridDim.x) * block_threads;
     Coordinate x = begin + static_cast<Coordinate>(blockIdx.x) * block_threads + static_cast<Coordinate>(threadIdx.x);
 #pragma unroll 1
     for (; x + (cells_per_thread - 1) * stride < end; x += cells_per_thread * stride) {
 #pragma unroll
-      for (int i = 0; i < cells_per_thread; ++i) visit(0, 0, x + i * stride);
+      for (int i = 0; i < cells_per_thread; ++i) visit_cell(x + i * stride);
     }
 #pragma unroll 1
-    for (; x < end; x += stride) visit(0, 0, x);
-  }
-
-  /// Visits a stack: `cells_per_thread` cells, one below the other. The empty asm hides where the indices come from,
-  /// which stops the compiler from giving every neighbour an address register of its own across the loop. It then uses
-  /// one for each row, with constant offsets, and has room to start all the loads at once.
-  template <class Visit>
-  __device__ __forceinline__ static void visit_stack(Coordinate z, Coordinate y, Coordinate x, const Visit& visit) {
-    if constexpr (sizeof(Coordinate) == sizeof(int)) {  // NOLINT(bugprone-branch-clone): the constraints differ.
-      asm volatile("" : "+r"(y), "+r"(x));
-    } else {
-      asm volatile("" : "+l"(y), "+l"(x));
-    }
-#pragma unroll
-    for (int i = 0; i < cells_per_thread; ++i) visit(z, y + i, x);
+    for (; x < end; x += stride) visit_cell(x);
   }
 
   /// Each thread works through a run of rows in one column, a stack at a time. The rows that do not fill a stack go to
-  /// the last threads, which in a small box have no stack to do.
-  template <class Visit, class Prefetch>
-  __device__ __forceinline__ void visit_box(const Box<3>& box, const Visit& visit,
+  /// the last threads, which in a small box have no stack to do. In 3-D, a block does that in a run of planes, so
+  /// that a stencil finds the planes before this one in the cache.
+  template <class VisitStack, class Visit, class Prefetch>
+  __device__ __forceinline__ void visit_box(uint3 block, const Box<3>& box, bool can_stack,
+                                            const VisitStack& visit_stack, const Visit& visit_cell,
                                             const Prefetch& prefetch_cell) const {
     const auto top = static_cast<Coordinate>(box.begin[1]);
     const auto bottom = static_cast<Coordinate>(box.end[1]);
     const auto left = static_cast<Coordinate>(box.begin[2]);
     const auto right = static_cast<Coordinate>(box.end[2]);
-    const auto run = static_cast<Coordinate>(tiling.rows_per_thread);
+    const auto run = static_cast<Coordinate>(can_stack ? tiling.rows_per_thread : 0);
     const Coordinate stacked_end = run == 0 ? top : bottom - ((bottom - top) & (cells_per_thread - 1));
 
     const int shift = tiling.width_log2;
-    const auto first_column = static_cast<Coordinate>(blockIdx.x << shift | (threadIdx.x & ((1U << shift) - 1)));
+    const auto first_column = static_cast<Coordinate>(block.x << shift | (threadIdx.x & ((1U << shift) - 1)));
     const auto column_stride = static_cast<Coordinate>(gridDim.x) << shift;
-    const auto group = static_cast<Coordinate>((blockIdx.y * block_threads + threadIdx.x) >> shift);
+    const auto group = static_cast<Coordinate>((block.y * block_threads + threadIdx.x) >> shift);
     const auto groups = static_cast<Coordinate>(gridDim.y * block_threads >> shift);
     const Coordinate first_row = top + static_cast<Coordinate>(min(Index{group} * run, Index{stacked_end - top}));
     const Coordinate end_row = first_row + min(run, stacked_end - first_row);
@@ -145,7 +179,9 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
     const Coordinate step = upwards ? -cells_per_thread : cells_per_thread;
     const Coordinate start = upwards ? end_row - cells_per_thread : first_row;
     // Neighbouring lanes prefetch different rows, so that a warp covers the new rows that a stencil's next stack reads.
-    const Coordinate ahead = step + (upwards ? -1 : 1) + static_cast<int>(threadIdx.x % cells_per_thread);
+    const int lane = static_cast<int>(threadIdx.x % cells_per_thread);
+    const bool marches = Rank == 3 && run == cells_per_thread;
+    const int rows_ahead = lane + (marches ? 0 : upwards ? -cells_per_thread - 1 : cells_per_thread + 1);
 
     const auto visit_plane = [&](Coordinate z) {
 #pragma unroll 1
@@ -153,18 +189,24 @@ struct RangeKernel<Rank, Function, Types<Accumulators...>, Types<Parameters...>>
         if (x < left) continue;
 #pragma unroll 1
         for (Coordinate y = start, rows = end_row - first_row; rows > 0; y += step, rows -= cells_per_thread) {
-          if (tiling.streams && rows > cells_per_thread) prefetch_cell(z, y + ahead, x);
-          visit_stack(z, y, x, visit);
+          if (tiling.streams && (marches || rows > cells_per_thread))
+            prefetch_cell(z + (marches ? planes_ahead : 0), y + rows_ahead, x);
+          visit_stack(static_cast<int>(z), static_cast<int>(y), static_cast<int>(x));
         }
 #pragma unroll 1
-        for (Coordinate y = stacked_end + (groups - 1 - group); y < bottom; y += groups) visit(z, y, x);
+        for (Coordinate y = stacked_end + (groups - 1 - group); y < bottom; y += groups) visit_cell(z, y, x);
       }
     };
     if constexpr (Rank == 2) {
       visit_plane(0);
     } else {
+      const auto depth = static_cast<Coordinate>(box.end[0] - box.begin[0]);
+      const Coordinate planes = (depth + static_cast<Coordinate>(gridDim.z) - 1) / static_cast<Coordinate>(gridDim.z);
+      const Coordinate skipped = min(static_cast<Coordinate>(block.z) * planes, depth);
+      const Coordinate front = static_cast<Coordinate>(box.begin[0]) + skipped;
+      const Coordinate back = front + min(planes, depth - skipped);
 #pragma unroll 1
-      for (Index z = box.begin[0] + blockIdx.z; z < box.end[0]; z += gridDim.z) visit_plane(static_cast<Coordinate>(z));
+      for (Coordinate z = front; z < back; ++z) visit_plane(z);
     }
   }
 };

@@ -11,6 +11,8 @@ namespace graphloop::detail {
 /// Four independent cells a thread keep enough loads in flight to fill the memory bus.
 inline constexpr int cells_per_thread = 4;
 inline constexpr int range_block_threads = 256;
+/// How far ahead a 3-D sweep prefetches, which must be beyond a stencil's radius. On an H100, 3 to 6 did alike.
+inline constexpr int planes_ahead = 6;
 
 /// Returns the box in three dimensions, by adding leading dimensions of extent one.
 template <int Rank>

@@ -1,4 +1,4 @@
-#include "backend/graph_builder.hpp"
+#include "graph/graph_builder.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/steering_table.hpp"
 #include "plan/waves.hpp"
 
 namespace graphloop::detail {
@@ -24,22 +25,47 @@ bool overlaps_well(const StepTraits& step) { return step.bytes <= max_overlapped
 // GPU has retired it, which is a fault. That was never seen with three kernels, and a fourth is the margin.
 constexpr std::size_t min_trip_nodes = 4;
 
-/// The number of nodes on the shortest way through a block.
-std::size_t shortest_path(const plan::Block& block) {
+bool is_steered(const plan::Node& node) {
+  const auto* action = std::get_if<plan::Action>(&node.what);
+  return action && action->is_steered;
+}
+
+/// The number of nodes on the shortest way through a block, not counting those that may be switched off.
+std::size_t shortest_path(std::span<const plan::Node> block) {
   std::size_t length = 0;
   for (const plan::Node& node : block) {
     const auto* fork = std::get_if<plan::Fork>(&node.what);
-    if (!fork) ++length;
+    if (!fork && !is_steered(node)) ++length;
     if (fork && !fork->strands.empty())
       length += std::ranges::min(fork->strands | std::views::transform(shortest_path));
   }
   return length;
 }
 
+/// How a kernel can overlap with its neighbours.
+struct Overlap {
+  bool awaits = false;         ///< Whether its code waits for the kernel before it, and so may start early.
+  bool is_helpful = false;     ///< See overlaps_well().
+  bool is_unmodified = false;  ///< Whether it is a user's kernel that never tells the next one to start.
+  bool is_one_block = false;
+};
+
+/// Returns the edge between two kernels that starts the second as soon as is useful. The default is a plain edge.
+cudaGraphEdgeData edge_between(const Overlap& first, const Overlap& second) {
+  const auto early = [](unsigned char port) {
+    return cudaGraphEdgeData{.from_port = port, .type = cudaGraphDependencyTypeProgrammatic};
+  };
+  if (!second.awaits) return {};
+  const bool both_gain = first.is_helpful && second.is_helpful;
+  if (first.is_unmodified && (both_gain || second.is_one_block)) return early(cudaGraphKernelNodePortLaunchCompletion);
+  if (both_gain) return early(cudaGraphKernelNodePortProgrammatic);
+  return {};
+}
+
 /// The graph nodes that the next node to be added must depend on.
 struct Frontier {
   std::vector<cudaGraphNode_t> nodes;
-  bool is_overlappable_kernel = false;
+  Overlap overlap{};  ///< This is set only for a single kernel.
   bool is_conditional = false;
 };
 
@@ -48,14 +74,23 @@ class GraphBuilder {
   GraphBuilder(Image& image, const Recordings& recordings) : image_(image), recordings_(recordings) {
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, control_kernel(true)), "loading the control kernel");
-    control_awaits_previous_ = attributes.ptxVersion >= ptx_with_dependent_launch;
+    control_overlap_.awaits = attributes.ptxVersion >= ptx_with_dependent_launch;
   }
 
   BuiltGraph build(std::span<const plan::Node> nodes) && {
     built_.graph = make_graph();
     add(built_.graph.get(), nodes, {});
-    if (has_recording_) built_.shape.clear();
+    built_.is_steered = steered_nodes_ > 0;
+    if (has_recording_ || built_.is_steered) built_.shape.clear();
     return std::move(built_);
+  }
+
+  cudaGraphNode_t extend(cudaGraph_t graph, std::span<const plan::Node> nodes, const Frontier& after) && {
+    // The application may make this one of several branches, or the whole body of a WHILE node.
+    Frontier start = after;
+    for (std::size_t length = shortest_path(nodes); length < min_trip_nodes; ++length) start = add_spacer(graph, start);
+    const Frontier end = add(graph, nodes, start);
+    return (end.nodes.size() == 1 && !end.is_conditional ? end : add_spacer(graph, end)).nodes.front();
   }
 
  private:
@@ -72,7 +107,12 @@ class GraphBuilder {
     ControlDuties duties;
     for (std::size_t index = 0; index < nodes.size(); ++index) {
       const auto& what = nodes[index].what;
-      if (const auto* action = std::get_if<plan::Action>(&what)) {
+      const auto later = nodes.subspan(index + 1);
+      if (const auto steered = std::span(later.begin(), std::ranges::find_if_not(later, is_steered));
+          !steered.empty()) {
+        frontier = add_steered(graph, std::get<plan::Action>(what), steered, frontier);
+        index += steered.size();
+      } else if (const auto* action = std::get_if<plan::Action>(&what)) {
         duties = index + 1 == nodes.size() ? at_end : duties_before(graph, nodes[index + 1]);
         frontier = add(graph, *action, duties, frontier);
       } else if (const auto* conditional = std::get_if<plan::Conditional>(&what)) {
@@ -95,22 +135,17 @@ class GraphBuilder {
   }
 
   static cudaGraphNode_t add_node(cudaGraph_t graph, cudaGraphNodeParams& parameters, const Frontier& after,
-                                  bool starts_early = false) {
-    cudaGraphEdgeData early{};
-    early.from_port = cudaGraphKernelNodePortProgrammatic;
-    early.type = cudaGraphDependencyTypeProgrammatic;
+                                  const cudaGraphEdgeData& edge = {}) {
     cudaGraphNode_t node = nullptr;
-    check(cudaGraphAddNode(&node, graph, after.nodes.data(), starts_early ? &early : nullptr, after.nodes.size(),
+    check(cudaGraphAddNode(&node, graph, after.nodes.data(), edge.from_port != 0 ? &edge : nullptr, after.nodes.size(),
                            &parameters),
           "adding a node to the graph");
     return node;
   }
 
-  /// `overlaps` says whether the kernel may overlap with its neighbours, and `awaits` whether its code waits for the
-  /// one before it.
-  Frontier add_kernel(cudaGraph_t graph, const KernelCall& call, bool overlaps, bool awaits, const Frontier& after) {
+  Frontier add_kernel(cudaGraph_t graph, const KernelCall& call, const Overlap& overlap, const Frontier& after) {
     const auto [grid, block, shared_bytes, dependent_launch] = call.shape;
-    const bool starts_early = awaits && overlaps && after.is_overlappable_kernel;
+    const cudaGraphEdgeData edge = edge_between(after.overlap, overlap);
     cudaGraphNodeParams parameters{cudaGraphNodeTypeKernel};
     parameters.kernel.func = const_cast<void*>(call.function);
     parameters.kernel.gridDim = grid;
@@ -119,12 +154,23 @@ class GraphBuilder {
     parameters.kernel.kernelParams = call.arguments;
     ++built_.kernels;
     note(kernel_node, reinterpret_cast<std::uintptr_t>(call.function), grid.x, grid.y, grid.z, block.x, block.y,
-         block.z, shared_bytes, starts_early);
-    return {.nodes = {add_node(graph, parameters, after, starts_early)}, .is_overlappable_kernel = overlaps};
+         block.z, shared_bytes, edge.from_port);
+    return {.nodes = {add_node(graph, parameters, after, edge)}, .overlap = overlap};
   }
 
   Frontier add_spacer(cudaGraph_t graph, const Frontier& after) {
-    return add_kernel(graph, {spacer_kernel(), {1, 1}, nullptr}, true, control_awaits_previous_, after);
+    return add_kernel(graph, {spacer_kernel(), {1, 1}, nullptr}, control_overlap_, after);
+  }
+
+  Overlap overlap_of(const plan::Action& action) const {
+    if (!action.step) return control_overlap_;
+    const StepTraits& step = image_.description().tree().steps[*action.step];
+    const bool is_dependent = image_.description().awaits_previous(*action.step);
+    // A steered kernel must not start before the control kernel has finished with its node.
+    return {.awaits = is_dependent && !action.is_steered,
+            .is_helpful = overlaps_well(step),
+            .is_unmodified = !is_dependent,
+            .is_one_block = step.blocks == 1};
   }
 
   Frontier add(cudaGraph_t graph, const plan::Action& action, ControlDuties duties, const Frontier& after) {
@@ -135,12 +181,32 @@ class GraphBuilder {
       has_recording_ = true;
       return {{add_node(graph, child, after)}};
     }
-    const bool overlaps = !action.step || overlaps_well(description.tree().steps[*action.step]);
-    const bool awaits = action.step ? description.awaits_previous(*action.step) : control_awaits_previous_;
+    const Overlap overlap = overlap_of(action);
     Frontier result;
-    image_.prepare_kernel(action, duties,
-                          [&](const KernelCall& call) { result = add_kernel(graph, call, overlaps, awaits, after); });
+    image_.prepare_kernel(action, duties, nullptr,
+                          [&](const KernelCall& call) { result = add_kernel(graph, call, overlap, after); });
     return result;
+  }
+
+  /// Adds a control kernel and the steps that it steers. It learns their handles only once their nodes exist.
+  Frontier add_steered(cudaGraph_t graph, const plan::Action& control, std::span<const plan::Node> steps,
+                       const Frontier& after) {
+    SteeringTable table(image_, steered_nodes_);
+    Frontier frontier;
+    image_.prepare_kernel(control, {}, &table.steering(), [&](const KernelCall& call) {
+      frontier = add_kernel(graph, call, control_overlap_, after);
+      cudaGraphNode_t helm = frontier.nodes.front();
+      for (const plan::Node& step : steps) {
+        const auto& action = std::get<plan::Action>(step.what);
+        frontier = add(graph, action, {}, frontier);
+        table.add(action, frontier.nodes.front());
+      }
+      const cudaKernelNodeParams complete{const_cast<void*>(call.function), call.shape.grid, call.shape.block, 0,
+                                          call.arguments};
+      check(cudaGraphKernelNodeSetParams(helm, &complete), "giving a control kernel the nodes that it steers");
+    });
+    steered_nodes_ += table.steering().node_count;
+    return frontier;
   }
 
   Frontier add(cudaGraph_t graph, const plan::Conditional& conditional, ControlDuties duties, const Frontier& after) {
@@ -180,15 +246,21 @@ class GraphBuilder {
 
   Image& image_;
   const Recordings& recordings_;
-  bool control_awaits_previous_;
+  Overlap control_overlap_{.is_helpful = true, .is_one_block = true};
   BuiltGraph built_;
   bool has_recording_ = false;
+  std::size_t steered_nodes_ = 0;
 };
 
 }  // namespace
 
 BuiltGraph build_graph(Image& image, const Recordings& recordings, std::span<const plan::Node> nodes) {
   return GraphBuilder(image, recordings).build(nodes);
+}
+
+cudaGraphNode_t extend_graph(Image& image, const Recordings& recordings, std::span<const plan::Node> nodes,
+                             cudaGraph_t graph, std::span<const cudaGraphNode_t> dependencies) {
+  return GraphBuilder(image, recordings).extend(graph, nodes, {{dependencies.begin(), dependencies.end()}});
 }
 
 }  // namespace graphloop::detail

@@ -2,9 +2,10 @@
 #include <set>
 #include <stdexcept>
 
-#include "framework/cuda_resources.hpp"
 #include "framework/fixture.hpp"
+#include "framework/steps/default_stream.hpp"
 #include "framework/steps/user_kernels.hpp"
+#include "support/cuda_resources.hpp"
 
 namespace graphloop::testing {
 namespace {
@@ -46,6 +47,20 @@ class Capture : public FrameworkTest {
   }
 };
 GRAPHLOOP_TEST_ON_GPU_BACKENDS(Capture);
+
+TEST_P(Capture, CodeWithNoStreamArgumentIsRecordedUnderThePerThreadDefaultStream) {
+  const DoubleBuffer<int> u(context(), 1, Ints{3});
+  const auto old_code = [](cudaStream_t, const int* from, int* to) { copy_and_double_with_no_stream(from, to); };
+  Program program(context(), [&](Sequence& steps) {
+    steps.repeat("time", scalar(5), [&](Sequence& body) {
+      body.capture("old", old_code, u.current(), u.next());
+      body.swap(u);
+    });
+  });
+  EXPECT_EQ(u.to_host(), Ints{3});
+  program.run();
+  EXPECT_EQ(u.to_host(), Ints{3 * 32});
+}
 
 TEST_P(Capture, SynchronisingTheStreamIsAnError) {
   expect_named_error_then_a_good_run<CaptureError>([](cudaStream_t stream, int*) { cudaStreamSynchronize(stream); },

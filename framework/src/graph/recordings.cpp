@@ -1,13 +1,13 @@
-#include "backend/recordings.hpp"
+#include "graph/recordings.hpp"
 
-#include "backend/capture.hpp"
 #include "data/callback_scope.hpp"
+#include "graph/capture.hpp"
 
 namespace graphloop::detail {
 
-Recordings::Recordings(Image& image, const Recordings& previous) {
+Recordings::Recordings(Image& image, const Plan& plan, const Recordings& previous) {
   const Description& description = image.description();
-  for_each_action(image.plan().root, [&](const plan::Action& action) {
+  for_each_action(plan.root, [&](const plan::Action& action) {
     if (!action.step || description.step(*action.step).kind() != StepKind::capture) return;
     auto& step = static_cast<CaptureStep&>(description.step(*action.step));
     const Invocation invocation = image.bind(action);
@@ -17,9 +17,11 @@ Recordings::Recordings(Image& image, const Recordings& previous) {
       entry->second = kept->second;
     } else if (is_new) {
       const CallbackScope scope(step.name(), description.swapped(), true);
-      entry->second =
-          std::make_shared<Recording>(Recording{record(step, description.tree().steps[*action.step], invocation)});
+      Graph graph = record(step, description.tree().steps[*action.step], invocation);
+      const bool is_switchable = kernels_to_switch(graph.get()).has_value();
+      entry->second = std::make_shared<Recording>(Recording{std::move(graph), is_switchable});
     }
+    if (!entry->second->is_switchable) unswitchable_.insert(*action.step);
     by_action_.emplace(&action, entry->second.get());
   });
 }

@@ -1,6 +1,8 @@
-#include "backend/capture.hpp"
+#include "graph/capture.hpp"
 
+#include <algorithm>
 #include <exception>
+#include <iterator>
 #include <vector>
 
 #include <graphloop/error.hpp>
@@ -28,22 +30,43 @@ void check_copy(const std::string& step, bool is_conditional, cudaGraphNode_t no
   }
 }
 
-/// Throws UsageError for a node that a capture step may not record. Returns how many nodes do any work.
-int check_nodes(const StepTraits& traits, cudaGraph_t graph) {
-  const std::string& step = traits.name;
+struct WorkNode {
+  cudaGraphNode_t node;
+  cudaGraphNodeType type;
+};
+
+/// Returns the nodes that do any work, those of child graphs included.
+std::vector<WorkNode> work_in(cudaGraph_t graph) {
   std::size_t count = 0;
   check(cudaGraphGetNodes(graph, nullptr, &count), "inspecting a recording");
   std::vector<cudaGraphNode_t> nodes(count);
   if (count > 0) check(cudaGraphGetNodes(graph, nodes.data(), &count), "inspecting a recording");
 
-  int working = 0;
+  std::vector<WorkNode> work;
   for (cudaGraphNode_t node : nodes) {
     cudaGraphNodeType type{};
-    cudaGraph_t child = nullptr;
     check(cudaGraphNodeGetType(node, &type), "inspecting a recording");
+    if (type == cudaGraphNodeTypeGraph) {
+      cudaGraph_t child = nullptr;
+      check(cudaGraphChildGraphNodeGetGraph(node, &child), "inspecting a recording");
+      std::ranges::copy(work_in(child), std::back_inserter(work));
+    } else if (type != cudaGraphNodeTypeEmpty) {
+      work.push_back({node, type});
+    }
+  }
+  return work;
+}
+
+/// Throws UsageError for a node that a capture step may not record, or if there is none.
+void check_nodes(const StepTraits& traits, cudaGraph_t graph) {
+  const std::string& step = traits.name;
+  const std::vector<WorkNode> work = work_in(graph);
+  if (work.empty()) {
+    refuse(step,
+           "enqueued nothing on the stream that it was given. Pass that stream to every launch and library call.");
+  }
+  for (const auto [node, type] : work) {
     switch (type) {
-      case cudaGraphNodeTypeEmpty:
-        break;
       case cudaGraphNodeTypeMemcpy:
         check_copy(step, traits.is_conditional, node);
         [[fallthrough]];
@@ -55,11 +78,6 @@ int check_nodes(const StepTraits& traits, cudaGraph_t graph) {
         }
         [[fallthrough]];
       case cudaGraphNodeTypeKernel:
-        ++working;
-        break;
-      case cudaGraphNodeTypeGraph:
-        check(cudaGraphChildGraphNodeGetGraph(node, &child), "inspecting a recording");
-        working += check_nodes(traits, child);
         break;
       case cudaGraphNodeTypeMemAlloc:
       case cudaGraphNodeTypeMemFree:
@@ -81,7 +99,6 @@ int check_nodes(const StepTraits& traits, cudaGraph_t graph) {
                "ordinary events to fork and join within the step, or a host step.");
     }
   }
-  return working;
 }
 
 [[noreturn]] void throw_spoiled(const std::string& step, cudaError_t status) {
@@ -90,12 +107,12 @@ int check_nodes(const StepTraits& traits, cudaGraph_t graph) {
            "forked work to another stream and did not join it. Record an event there, and make the given stream wait "
            "for it.");
   }
-  throw CaptureError(
-      "step \"" + step + "\" could not be recorded: " + cudaGetErrorString(status) +
-      ". A capture step must put all its work on the stream that it is given, and must not synchronise, "
-      "allocate or free. Look for a launch without the stream argument, cudaDeviceSynchronize, cudaMalloc, "
-      "cudaMemcpy, or Thrust without par_nosync. If another thread synchronised the device or used the "
-      "default stream just then, build the program again.");
+  throw CaptureError("step \"" + step + "\" could not be recorded: " + cudaGetErrorString(status) +
+                     ". A capture step must put all its work on the stream that it is given, and must not synchronise, "
+                     "allocate or free. Look for a launch without the stream argument (unless it is compiled with "
+                     "--default-stream per-thread), cudaDeviceSynchronize, cudaMalloc, "
+                     "cudaMemcpy, or Thrust without par_nosync. If another thread synchronised the device or used the "
+                     "default stream just then, build the program again.");
 }
 
 std::string message_of(const std::exception_ptr& exception) {
@@ -114,6 +131,11 @@ Graph record(CaptureStep& step, const StepTraits& traits, const Invocation& invo
   // Recording uses the per-thread stream, where a launch that omits its stream argument spoils the capture or joins it.
   // On a non-blocking stream, that launch would run once, now, and be missing from the graph.
   cudaStream_t stream = cudaStreamPerThread;
+  if (is_capturing(stream)) {
+    refuse(step.name(),
+           "has to be recorded on cudaStreamPerThread, which this thread is already capturing. Capture another stream, "
+           "or use Program::append_to with a graph.");
+  }
   cudaGetLastError();
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
         "beginning to record step \"" + step.name() + '"');
@@ -145,11 +167,22 @@ Graph record(CaptureStep& step, const StepTraits& traits, const Invocation& invo
     refuse(step.name(), std::string("made a CUDA call that failed: ") + cudaGetErrorString(last_call) +
                             ". Check each launch's grid, block and shared memory.");
   }
-  if (check_nodes(traits, graph.get()) == 0) {
-    refuse(step.name(),
-           "enqueued nothing on the stream that it was given. Pass that stream to every launch and library call.");
-  }
+  check_nodes(traits, graph.get());
   return graph;
+}
+
+std::optional<std::vector<cudaGraphNode_t>> kernels_to_switch(cudaGraph_t recording) {
+  std::vector<cudaGraphNode_t> kernels;
+  for (const auto [node, type] : work_in(recording)) {
+    if (type != cudaGraphNodeTypeKernel || kernels.size() == max_kernels_in_switched_capture) return std::nullopt;
+    // A cooperative kernel hangs in a device-updatable node (seen with driver 580).
+    cudaKernelNodeAttrValue value{};
+    check(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeCooperative, &value),
+          "inspecting a recorded kernel");
+    if (value.cooperative != 0) return std::nullopt;
+    kernels.push_back(node);
+  }
+  return kernels;
 }
 
 void check_fits_in_loop(const std::string& step, cudaGraph_t recording) {

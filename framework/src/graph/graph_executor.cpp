@@ -7,8 +7,8 @@
 #include <graphloop/error.hpp>
 
 #include "backend/executor.hpp"
-#include "backend/graph_builder.hpp"
 #include "data/context_state.hpp"
+#include "graph/graph_builder.hpp"
 
 namespace graphloop::detail {
 namespace {
@@ -25,63 +25,69 @@ bool update(void* exec, const BuiltGraph& built) {
 
 /// Returns an instantiated graph. Destroying one with conditional nodes waits for the whole GPU, so such a graph goes
 /// to Leftovers instead. A later program of the same shape then updates it, which is much quicker than instantiating.
-std::shared_ptr<void> instantiate_or_reuse(Leftovers& leftovers, BuiltGraph built) {
+std::shared_ptr<void> instantiate_or_reuse(const Context& context, BuiltGraph built) {
+  Leftovers& leftovers = leftovers_of(context);
   std::shared_ptr<void> exec = leftovers.take(built.shape);
   const std::size_t bytes = built.kernels * bytes_per_kernel + built.conditionals * bytes_per_conditional;
   if (exec && !update(exec.get(), built)) leftovers.keep({}, bytes, std::exchange(exec, nullptr));
   if (!exec) exec = leftovers.making_room([&] { return instantiate(built.graph.get()); });
-  if (built.conditionals == 0) return exec;
+  if (built.conditionals == 0 && !built.is_steered) return exec;
+  if (built.is_steered) {
+    // Destroying a graph with steered nodes waits for the whole GPU too, even the one that was never launched.
+    const auto both = std::make_shared<std::pair<Graph, std::shared_ptr<void>>>(std::move(built.graph), exec);
+    exec = {both, exec.get()};
+  }
   const auto owner = std::make_shared<Recycled>(leftovers, std::move(built.shape), bytes, std::move(exec));
+  if (built.is_steered)
+    check(cudaGraphUpload(static_cast<cudaGraphExec_t>(owner->get()), context.stream()), "uploading a graph");
   return {owner, owner->get()};
 }
 
 class GraphExecutor final : public Executor {
  public:
-  explicit GraphExecutor(Image& image) : Executor(image, false) { find_segments(image.plan().root); }
-
-  void link() override {
-    Recordings fresh(image(), recordings_);
-    std::vector<BuiltGraph> graphs;
-    graphs.reserve(segments_.size());
-    for (const auto& [first, segment] : segments_)
-      graphs.push_back(build_graph(image(), fresh, {first, segment.length}));
-    try {
-      auto graph = graphs.begin();
-      for (auto& [first, segment] : segments_) install(segment, std::move(*graph++));
-    } catch (const OutOfMemory&) {
-      throw;
-    } catch (const DeviceError&) {
-      fresh.blame(image().description());
-      throw;
-    }
-    recordings_ = std::move(fresh);
-  }
+  using Executor::Executor;
 
  private:
   struct Segment {
     std::size_t length;
     std::shared_ptr<void> exec;
+    bool is_steered = false;  ///< CUDA cannot update a graph that has steered nodes.
   };
+  using Segments = std::map<const plan::Node*, Segment>;
 
-  void find_segments(std::span<const plan::Node> nodes) {
+  static void find_segments(std::span<const plan::Node> nodes, Segments& segments) {
     while (!nodes.empty()) {
       const auto length =
           static_cast<std::size_t>(std::ranges::find_if(nodes, &plan::Node::needs_host) - nodes.begin());
       if (length > 0) {
-        segments_.emplace(nodes.data(), Segment{length});
+        segments.emplace(nodes.data(), Segment{length});
       } else {
-        for (const plan::Block& block : plan::blocks_of(nodes.front())) find_segments(block);
+        for (const plan::Block& block : plan::blocks_of(nodes.front())) find_segments(block, segments);
       }
       nodes = nodes.subspan(std::max<std::size_t>(length, 1));
     }
   }
 
-  void install(Segment& segment, BuiltGraph built) const {
-    if (segment.exec && update(segment.exec.get(), built)) return;
-    segment.exec = instantiate_or_reuse(leftovers_of(image().context()), std::move(built));
+  void install(Linkage& linkage) override try {
+    Segments segments;
+    find_segments(linkage.plan().root, segments);
+    for (auto& [first, segment] : segments) {
+      BuiltGraph built = build_graph(image(), linkage.recordings(), {first, segment.length});
+      segment.is_steered = built.is_steered;
+      const auto old = segments_.find(first);
+      const bool is_updated = old != segments_.end() && !old->second.is_steered && !built.is_steered &&
+                              update(old->second.exec.get(), built);
+      segment.exec = is_updated ? old->second.exec : instantiate_or_reuse(image().context(), std::move(built));
+    }
+    segments_ = std::move(segments);
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const DeviceError&) {
+    linkage.recordings().blame(image().description());
+    throw;
   }
 
-  std::size_t submit(std::span<const plan::Node> nodes) override {
+  std::size_t submit(std::span<const plan::Node> nodes, Watch& /*watch*/) override {
     if (nodes.front().needs_host) return 0;
     const Segment& segment = segments_.at(nodes.data());
     check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(segment.exec.get()), image().context().stream()),
@@ -89,12 +95,13 @@ class GraphExecutor final : public Executor {
     return segment.length;
   }
 
-  std::map<const plan::Node*, Segment> segments_;
-  Recordings recordings_;
+  Segments segments_;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> make_graph_executor(Image& image) { return std::make_unique<GraphExecutor>(image); }
+std::unique_ptr<Executor> make_graph_executor(ExecutorParts parts) {
+  return std::make_unique<GraphExecutor>(std::move(parts));
+}
 
 }  // namespace graphloop::detail

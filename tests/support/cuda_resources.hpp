@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <thread>
@@ -27,6 +28,45 @@ inline std::shared_ptr<CUevent_st> make_user_event() {
   require(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
   return {event, cudaEventDestroy};
 }
+
+/// A graph of the application's, which is instantiated when it is first launched.
+class UserGraph {
+ public:
+  UserGraph() {
+    cudaGraph_t graph = nullptr;
+    require(cudaGraphCreate(&graph, 0));
+    graph_.reset(graph, cudaGraphDestroy);
+  }
+
+  /// Captures what `enqueue` puts on the stream. Throws if that spoils the capture.
+  UserGraph(cudaStream_t stream, const std::function<void()>& enqueue,
+            cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal) {
+    cudaGraph_t graph = nullptr;
+    require(cudaStreamBeginCapture(stream, mode));
+    enqueue();
+    require(cudaStreamEndCapture(stream, &graph));
+    graph_.reset(graph, cudaGraphDestroy);
+  }
+
+  cudaGraph_t get() const { return graph_.get(); }
+
+  cudaGraphExec_t instance(cudaStream_t stream) {
+    if (exec_) return exec_.get();
+    cudaGraphExec_t exec = nullptr;
+    require(cudaGraphInstantiate(&exec, get(), 0));
+    exec_.reset(exec, cudaGraphExecDestroy);
+    require(cudaGraphUpload(exec, stream));
+    return exec;
+  }
+
+  void launch(cudaStream_t stream) { require(cudaGraphLaunch(instance(stream), stream)); }
+  /// Destroys the graph, and keeps its instance.
+  void drop_source() { graph_.reset(); }
+
+ private:
+  std::shared_ptr<CUgraph_st> graph_;
+  std::shared_ptr<CUgraphExec_st> exec_;
+};
 
 inline std::shared_ptr<int> make_pinned(int value) {
   void* memory = nullptr;
