@@ -19,6 +19,7 @@ endfunction()
 
 graphloop_add_example(jacobi graph stream host)
 graphloop_add_example(port_host_loop graph stream)
+graphloop_add_example(worklist graph stream)
 graphloop_add_example(reduce_then_use graph stream host)
 graphloop_add_example(select_branch graph stream host)
 graphloop_add_example(adaptive_steps graph stream host)

@@ -26,7 +26,7 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t
 inline cudaGraph_t add_while_node(cudaGraph_t graph, cudaGraphConditionalHandle& handle) {
   require(cudaGraphConditionalHandleCreate(&handle, graph, 1, cudaGraphCondAssignDefault));
   cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
-  loop.conditional = {.handle = handle, .type = cudaGraphCondTypeWhile, .size = 1};
+  loop.conditional = cudaConditionalNodeParams{.handle = handle, .type = cudaGraphCondTypeWhile, .size = 1};
   cudaGraphNode_t node = nullptr;
   require(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
   return loop.conditional.phGraph_out[0];

@@ -70,7 +70,8 @@ extern const int n;
 extern const unsigned blocks, block_threads;
 extern const dim3 grid, block;
 extern const gl::DoubleBuffer<float> u;
-extern const gl::Scalar<int> moving;
+extern const gl::Scalar<int> moving, live, next_live;
+extern const gl::DoubleBuffer<int> items;
 extern const cublasHandle_t handle;
 extern const std::size_t workspace_bytes;
 extern const gl::Array<double> p, q;
@@ -122,5 +123,12 @@ extern const gl::Array<double, 2> table;
 extern const gl::Scalar<double> rho, curvature, beta, length;
 extern const gl::CsrMatrix<double> matrix;
 }  // namespace writing_solvers_md
+
+namespace your_graph_md {
+extern const gl::Cg<double> solver;
+extern const gl::Array<double> b, x;
+extern const unsigned blocks;
+__global__ void advect(double* field);
+}  // namespace your_graph_md
 
 }  // namespace manual
