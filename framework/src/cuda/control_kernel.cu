@@ -102,7 +102,7 @@ __device__ __forceinline__ bool switch_node(const Steering::Node& node, bool run
                                             Word& word) {
   if (runs && node.has_live_grid) {
     const auto size = [&](int axis) {
-      const int feed = node.feed_of_axis[axis];
+      const std::int8_t feed = node.feed_of_axis[axis];
       return feed == Steering::none ? node.grid[axis] : static_cast<unsigned>(results[feed]);
     };
     const dim3 grid(size(0), size(1), size(2));

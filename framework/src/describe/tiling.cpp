@@ -81,7 +81,7 @@ KernelShape tile_box(const Box<3>& box, const Occupancy& occupancy, Tiling& tili
   const bool streams = cells >= cells_to_stream * occupancy.multiprocessors();
   // A stencil reads the rows around its own, so in a deep box a block covers a patch of each plane, not a strip.
   const bool is_deep = depth >= min_marching_depth && height >= patch_rows;
-  const Index widest = is_deep ? range_block_threads * cells_per_thread / patch_rows : range_block_threads;
+  const Index widest = is_deep ? Index{range_block_threads} * cells_per_thread / patch_rows : range_block_threads;
   tiling.width_log2 = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::min(width, widest) - 1)));
   const auto is_in_reach = [](Index bound) { return bound > -anchor_reach && bound < anchor_reach; };
   const bool has_stacks = cells >= cells_to_stack * occupancy.multiprocessors() &&

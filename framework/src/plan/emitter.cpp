@@ -37,6 +37,7 @@ void Emitter::run(StepId id) {
   const StepTraits& step = assembly_.tree.steps[id];
   if (step.assigns && assembly_.lowering == Lowering::fused) return assign(step.uses.front().buffer, *step.assigns);
   std::vector<plan::Argument> arguments;
+  arguments.reserve(step.uses.size());
   for (const UseTraits& use : step.uses) arguments.push_back({{where_[use.buffer]}});
   launch(id, std::move(arguments), 0);
 }
