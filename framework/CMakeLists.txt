@@ -2,10 +2,9 @@ graphloop_add_library(framework
   src/data/allocation.cpp src/data/buffer.cpp src/data/callback_scope.cpp src/data/context.cpp src/data/history.cpp
   src/data/layout.cpp
   src/describe/alias_checker.cpp src/describe/body_watch.cpp src/describe/condition.cpp src/describe/description.cpp
-  src/describe/hoisting.cpp src/describe/sequence.cpp src/describe/step.cpp src/describe/tiling.cpp
-  src/describe/validation.cpp
-  src/plan/control_queue.cpp src/plan/effects.cpp src/plan/emitter.cpp src/plan/permutation.cpp src/plan/planner.cpp
-  src/plan/print.cpp src/plan/schedule.cpp src/plan/shortcut.cpp
+  src/describe/sequence.cpp src/describe/step.cpp src/describe/tiling.cpp src/describe/validation.cpp
+  src/plan/control_queue.cpp src/plan/effects.cpp src/plan/emitter.cpp src/plan/hoisting.cpp src/plan/permutation.cpp
+  src/plan/planner.cpp src/plan/print.cpp src/plan/schedule.cpp src/plan/shortcut.cpp
   src/backend/executor.cpp src/backend/host_executor.cpp src/backend/image.cpp src/backend/linkage.cpp
   src/backend/linker.cpp src/backend/program.cpp src/backend/report.cpp src/backend/stream_executor.cpp
   src/graph/capture.cpp src/graph/graph_builder.cpp src/graph/graph_executor.cpp src/graph/joining.cpp

@@ -36,6 +36,13 @@ class KernelFault : public Debugging {
 };
 GRAPHLOOP_TEST_ON_GPU_BACKENDS(KernelFault);
 
+// A 3-D range anchors every view at its cell, even a small table of weights.
+TEST(CheckedLayout, MayBeAnchoredOutsideItsExtents) {
+  const detail::PitchedLayout<true>::mapping<cuda::std::dextents<Index, 3>> weights(
+      cuda::std::dextents<Index, 3>(3, 3, 3));
+  EXPECT_EQ(weights.anchored_at(10, 10, 10)(1, 1, 1), 13);
+}
+
 TEST_P(Debugging, CheckedModePoisonsFreshMemory) {
   const Context checked = checked_context();
   for (const float value : Array<float>(checked, 5).to_host()) EXPECT_TRUE(std::isnan(value));

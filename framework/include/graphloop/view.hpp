@@ -106,9 +106,10 @@ struct PitchedLayout {
     /// Returns the same mapping with no anchor, as the compiler can see at once.
     GRAPHLOOP_FUNCTION constexpr mapping unanchored() const { return {extents_, pitch_}; }
 
+    /// The anchor is no access, so it may lie outside the view.
     GRAPHLOOP_FUNCTION mapping anchored_at(int z, int y, int x) const {
       mapping result = unanchored();
-      static_cast<Base&>(result) = {{}, {z, y, x}, result(z, y, x)};
+      static_cast<Base&>(result) = {{}, {z, y, x}, descend(descend(z, 1, y), 2, x)};
       result.is_set.raise();
       return result;
     }

@@ -1,6 +1,8 @@
 #include "backend/linkage.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace graphloop::detail {
 
@@ -10,7 +12,25 @@ Linkage::Linkage(Image& image, Lowering lowering, bool switches, bool swaps_last
   for (StepId id = 0; switches && id < tree.steps.size(); ++id) {
     if (is_users(tree.steps[id].kind)) options_.switchable.insert(id);
   }
-  plan_ = make_plan(tree, options_);
+  make_new_plan();
+}
+
+void Linkage::make_new_plan() {
+  const Description& description = image_.description();
+  Tree tree = description.tree();
+  for (BufferId id = 0; id < tree.buffers.size(); ++id) tree.buffers[id].is_exposed = description.is_exposed(id);
+  assumed_hidden_.clear();
+  for (const StepTraits& step : tree.steps) {
+    for (const UseTraits& use : step.uses) {
+      const bool matters = step.assigns || (step.feeds > 0 && use.kind == UseKind::value);
+      if (matters && !tree.buffers[use.buffer].is_exposed) assumed_hidden_.insert(use.buffer);
+    }
+  }
+  plan_ = make_plan(std::move(tree), options_);
+}
+
+bool Linkage::is_outdated() const {
+  return std::ranges::any_of(assumed_hidden_, [&](BufferId id) { return image_.description().is_exposed(id); });
 }
 
 void Linkage::link(const Recordings& earlier) {
@@ -18,8 +38,8 @@ void Linkage::link(const Recordings& earlier) {
   recordings_ = Recordings(image_, plan_, earlier);
   std::size_t withdrawn = 0;
   for (const StepId step : recordings_.unswitchable()) withdrawn += options_.switchable.erase(step);
-  if (withdrawn == 0) return;
-  plan_ = make_plan(image_.description().tree(), options_);
+  if (withdrawn == 0 && !is_outdated()) return;
+  make_new_plan();
   link(recordings_);
 }
 

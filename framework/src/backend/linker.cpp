@@ -45,11 +45,11 @@ Executor& Linker::update() {
   image_.take_addresses();
   if (const auto found = std::ranges::find(links_, image_.addresses(), &Link::addresses); found != links_.end()) {
     links_.splice(links_.begin(), links_, found);
-    return *found->executor;
+    if (!linkage().is_outdated()) return *found->executor;
   }
   aliases_.check(built_at_);
   const Recordings& earlier = linkage().recordings();
-  if (!only_swaps_have_moved_data()) {
+  if (linkage().is_outdated() || !only_swaps_have_moved_data()) {
     links_.resize(1);
   } else if (links_.size() < max_links) {
     links_.push_front({make_executor()});

@@ -8,7 +8,6 @@
 #include "cuda/builtin_steps.hpp"
 #include "cuda/control_kernel.hpp"
 #include "data/allocation.hpp"
-#include "describe/hoisting.hpp"
 #include "describe/validation.hpp"
 
 namespace graphloop::detail {
@@ -26,12 +25,14 @@ Description::Description(Context context, const Sequence::Body& body) : context_
   describe(scope, body);
   for (BufferId id = 0; id < buffers_.size(); ++id) {
     const Buffer& buffer = *buffers_[id];
-    tree_.buffers[id].is_exposed =
-        buffer.allocation() ? buffer.allocation()->is_exposed() : buffer.origin() == Buffer::Origin::wrapped;
     tree_.buffers[id].name =
         buffer.name().empty() ? (buffer.layout().rank == 0 ? "scalar" : "array") + std::to_string(id) : buffer.name();
   }
-  hoist_fills(tree_);
+}
+
+bool Description::is_exposed(BufferId id) const {
+  const Buffer& buffer = *buffers_[id];
+  return buffer.allocation() ? buffer.allocation()->is_exposed() : buffer.origin() == Buffer::Origin::wrapped;
 }
 
 void Description::describe(Scope& scope, const Sequence::Body& body) {

@@ -47,6 +47,8 @@ class Description {
   bool awaits_previous(StepId id) const { return steps_[id].awaits_previous; }
   bool checks_addresses(StepId id) const { return steps_[id].checks_addresses; }
   const std::vector<const Buffer*>& swapped() const { return swapped_; }
+  /// Whether the application has the buffer's address by now.
+  bool is_exposed(BufferId id) const;
 
   // Sequence calls the functions below while the program is being described.
 

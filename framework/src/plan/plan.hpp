@@ -127,7 +127,7 @@ struct PlanOptions {
   bool swaps_last = false;
 };
 
-Plan make_plan(const Tree& tree, const PlanOptions& options);
+Plan make_plan(Tree tree, const PlanOptions& options);
 
 std::string to_text(const Plan& plan, const Tree& tree);
 std::string to_graphviz(const Plan& plan, const Tree& tree);

@@ -9,6 +9,7 @@
 #include <graphloop/error.hpp>
 
 #include "plan/emitter.hpp"
+#include "plan/hoisting.hpp"
 #include "plan/schedule.hpp"
 
 namespace graphloop::detail {
@@ -322,7 +323,8 @@ std::vector<tree::Swap> swaps_that_can_last(const Tree& tree, const Permutation&
 
 }  // namespace
 
-Plan make_plan(const Tree& tree, const PlanOptions& options) {
+Plan make_plan(Tree tree, const PlanOptions& options) {
+  hoist_fills(tree);
   const Schedule schedule(tree, options);
   const Effects whole = effects_of(tree, tree.root);
   Assembly assembly{tree, options.lowering};

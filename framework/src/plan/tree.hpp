@@ -32,7 +32,7 @@ struct BufferTraits {
   /// Set if the buffer is swapped: a step that exchanges the contents of two buffers like this one.
   std::optional<StepId> exchange;
   /// Whether the application has its address, so that a step may reach it without saying so: a wrapped `__device__`
-  /// variable, for instance.
+  /// variable, for instance. This can come true at any time, so the Linkage sets it for each plan.
   bool is_exposed = false;
   /// A swap can outlast a run only between two buffers that are both `owned`, or both `wrapped`.
   enum class Memory { owned, wrapped, fixed } memory = Memory::fixed;

@@ -99,6 +99,30 @@ TEST_P(Switching, AFillStaysBehindEveryKernelThatCanSeeItsScalar) {
   EXPECT_EQ(own.to_host(), 20);
 }
 
+TEST_P(Switching, AFillStaysBehindAStepThatTakesItsScalarsAddressWhileItIsRecorded) {
+  const auto count = scalar(0);
+  run([&](Sequence& steps) {
+    steps.capture("unseen", [&](cudaStream_t stream) { enqueue(stream, increment_kernel, 1, count.data()); });
+    steps.fill(count, 10);
+  });
+  EXPECT_EQ(count.to_host(), 10);
+}
+
+TEST_P(Switching, AFillStaysBehindAKernelThatIsGivenItsScalarsAddressAfterTheProgramIsBuilt) {
+  const auto count = scalar(0);
+  const auto other = scalar(0);
+  const Scalar<int*> target(context(), other.data());
+  Program program(context(), [&](Sequence& steps) {
+    steps.launch("unseen", indirect_increment_kernel, {1, 1}, target);
+    steps.fill(count, 10);
+  });
+  program.run();
+  target.set(count.data());
+  program.run();
+  EXPECT_EQ(other.to_host(), 1);
+  EXPECT_EQ(count.to_host(), 10);
+}
+
 TEST_P(Switching, RebindNeitherWaitsForNorDisturbsAQueuedLaunch) {
   const auto memory = array(Ints{0, 15, 5});
   const auto counter = Scalar<int>::wrap(context(), memory.data());

@@ -18,6 +18,8 @@ __global__ void guarded_increment_kernel(Guard guard, int* counter) {
   atomicAdd(counter, 1);
 }
 
+__global__ void indirect_increment_kernel(int* const* counter) { atomicAdd(*counter, 1); }
+
 __global__ void add_kernel(Index* total, const Index* amount) { *total += *amount; }
 
 __global__ void mix_kernel(const int* from, int* to, int count) { mix_element(from, to, count); }

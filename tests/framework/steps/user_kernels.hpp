@@ -18,6 +18,7 @@ struct MixArguments {
 
 __global__ void increment_kernel(int* counter);
 __global__ void guarded_increment_kernel(Guard guard, int* counter);
+__global__ void indirect_increment_kernel(int* const* counter);
 __global__ void add_kernel(Index* total, const Index* amount);
 /// A thread for each element, doing what `mix` does.
 __global__ void mix_kernel(const int* from, int* to, int count);

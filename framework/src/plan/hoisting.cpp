@@ -1,4 +1,4 @@
-#include "describe/hoisting.hpp"
+#include "plan/hoisting.hpp"
 
 #include <algorithm>
 #include <iterator>
