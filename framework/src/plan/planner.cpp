@@ -329,7 +329,7 @@ Plan make_plan(Tree tree, const PlanOptions& options) {
   const Effects whole = effects_of(tree, tree.root);
   Assembly assembly{tree, options.lowering};
   Emitter out(assembly, 0, {});
-  for (const std::set<BufferId>* cleared : {&whole.history_counts, &tree.cleared_variables}) {
+  for (const std::set<BufferId>* cleared : {&whole.history_counts, &std::as_const(tree).cleared_variables}) {
     for (const BufferId buffer : *cleared) out.assign(buffer, 0);
   }
   Planner(assembly, schedule, whole, out, nullptr).write(tree.root);
