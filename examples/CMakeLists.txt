@@ -18,6 +18,7 @@ function(graphloop_add_example name)
 endfunction()
 
 graphloop_add_example(jacobi graph stream host)
+graphloop_add_example(jacobi_steps graph stream host)
 graphloop_add_example(port_host_loop graph stream)
 graphloop_add_example(worklist graph stream)
 graphloop_add_example(reduce_then_use graph stream host)
@@ -27,17 +28,24 @@ graphloop_add_example(implicit_heat graph stream host)
 graphloop_add_example(newton_cg graph stream host)
 graphloop_add_example(own_krylov_method graph stream host)
 graphloop_add_example(own_stencil graph stream host)
+graphloop_add_example(gray_scott graph stream host)
+graphloop_add_example(acoustic_wave graph stream host)
 graphloop_add_example(library_cg graph stream)
 graphloop_add_example(openmp_threads graph stream host)
 
 # By symmetry, the centre of the plate is at a quarter of the hot edge's temperature. This accepts 25 +- 0.01.
-set_tests_properties(Example.jacobi/graph Example.jacobi/stream Example.jacobi/host PROPERTIES
-                     PASS_REGULAR_EXPRESSION "converged.*centre: (24\\.99[0-9]*|25|25\\.00[0-9]*)\n")
+foreach(name jacobi jacobi_steps)
+  set_tests_properties(Example.${name}/graph Example.${name}/stream Example.${name}/host PROPERTIES
+                       PASS_REGULAR_EXPRESSION "converged.*centre: (24\\.99[0-9]*|25|25\\.00[0-9]*)\n")
+endforeach()
 
+# These write a picture of their field in the working folder.
+foreach(name jacobi jacobi_steps own_stencil gray_scott acoustic_wave newton_cg)
+  target_link_libraries(example_${name} PRIVATE graphloop::kernels graphloop::io)
+endforeach()
 target_link_libraries(example_implicit_heat PRIVATE graphloop::solvers)
 target_link_libraries(example_newton_cg PRIVATE graphloop::solvers)
 target_link_libraries(example_own_krylov_method PRIVATE graphloop::solvers)
-target_link_libraries(example_own_stencil PRIVATE graphloop::kernels)
 target_link_libraries(example_library_cg PRIVATE CUDA::cublas CUDA::cusparse)
 target_link_libraries(example_openmp_threads PRIVATE OpenMP::OpenMP_CXX)
 target_compile_options(example_openmp_threads PRIVATE -Xcompiler=${OpenMP_CXX_FLAGS})

@@ -1,8 +1,10 @@
-// Solves Laplace's equation on a plate with one hot edge, iterating on the device until the field stops changing.
+// Relaxes a plate with one hot edge until no cell changes by more than a tolerance. The README quotes this program.
 #include <iostream>
 #include <vector>
 
 #include <graphloop/graphloop.cuh>
+#include <graphloop/io/image.hpp>
+#include <graphloop/kernels/stencil.cuh>
 namespace gl = graphloop;
 
 int main() {
@@ -11,19 +13,15 @@ int main() {
   plate.resize(n * n);
   const gl::Context context;  // the GPU if there is one, otherwise the CPU
   const gl::DoubleBuffer<float, 2> u(context, {n, n}, plate);
-  const gl::Scalar<float> change(context);
 
-  const auto sweep = [] GRAPHLOOP_FUNCTION(int y, int x, gl::View<const float, 2> from, gl::View<float, 2> to) {
-    const float value = 0.25f * (from(y - 1, x) + from(y + 1, x) + from(y, x - 1) + from(y, x + 1));
-    to(y, x) = value;
-    return fabsf(value - from(y, x));
+  const auto mean = [] GRAPHLOOP_FUNCTION(const gl::StarStencil<float, 2>& t) {
+    return 0.25f * (t(-1, 0) + t(1, 0) + t(0, -1) + t(0, 1));
   };
   gl::Program jacobi(context, [&](gl::Sequence& steps) {
-    steps.loop_until("jacobi", change < 1e-5f, {.max_iterations = 100'000}, [&](gl::Sequence& body) {
-      body.reduce("sweep", gl::interior(u), gl::max_into(change), sweep, u.current(), u.next());
-      body.swap(u);
-    });
+    gl::relax_until(steps, "jacobi", u, {.tolerance = 1e-5, .max_iterations = 100'000, .boundary = gl::Boundary::keep},
+                    mean);
   });
   std::cout << jacobi.run();  // one graph launch; prints the iterations, and why they stopped
   std::cout << "centre: " << u.to_host()[n * n / 2] << '\n';
+  gl::io::write_colour_map("jacobi.png", n, n, u.to_host());
 }

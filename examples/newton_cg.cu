@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <graphloop/graphloop.cuh>
+#include <graphloop/io/image.hpp>
 #include <graphloop/solvers/cg.hpp>
 
 namespace gl = graphloop;
@@ -76,6 +77,7 @@ int main() {
   const gl::Report report = newton.run();  // one graph launch, for both loops
 
   const std::vector<double> field = u.to_host();
+  gl::io::write_colour_map("newton_cg.png", n, n, field);
   double error = 0;
   for (std::size_t i = 0; i < field.size(); ++i) {
     const double miss = std::abs(field[i] - exact[i]);

@@ -1,10 +1,11 @@
-// A stencil of your own: relaxes a heated plate, 32 steps to each test, and checks it against the exact solution.
+// A stencil of your own: relaxes a plate that a side field heats, and checks it against the exact solution.
 #include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <vector>
 
 #include <graphloop/graphloop.cuh>
+#include <graphloop/io/image.hpp>
 #include <graphloop/kernels/stencil.cuh>
 
 namespace gl = graphloop;
@@ -15,23 +16,22 @@ int main() {
   const gl::Context context;
   const gl::DoubleBuffer<double, 2> u(context, {rows, columns});
   const gl::Array<double, 2> heating(context, u.shape());
-  const gl::Scalar<double> change(context);
   u.current().fill(0);
   heating.fill(2);
 
   gl::Program relax(context, [&](gl::Sequence& steps) {
-    steps.loop_until("relax", change < 1e-10, {.max_iterations = 64'000, .batch = 32}, [&](gl::Sequence& body) {
-      gl::repeat_stencil(
-          body, "sweep", 32, u, {.boundary = {gl::Boundary::zero, gl::Boundary::periodic}}, gl::max_into(change),
-          [] GRAPHLOOP_FUNCTION(const gl::StarStencil<double, 2>& t, double source) {
-            return (t(-1, 0) + t(1, 0) + t(0, -1) + t(0, 1) + source) / 4;
-          },
-          heating);
-    });
+    gl::relax_until(
+        steps, "relax", u,
+        {.tolerance = 1e-10, .max_iterations = 64'000, .boundary = {gl::Boundary::zero, gl::Boundary::periodic}},
+        [] GRAPHLOOP_FUNCTION(const gl::StarStencil<double, 2>& t, double source) {
+          return (t(-1, 0) + t(1, 0) + t(0, -1) + t(0, 1) + source) / 4;
+        },
+        heating);
   });
   const gl::Report report = relax.run();
 
   const std::vector<double> plate = u.to_host();
+  gl::io::write_colour_map("own_stencil.png", rows, columns, plate);
   double error = 0;
   for (int cell = 0; cell < rows * columns; ++cell) {
     const int y = cell / columns;

@@ -70,3 +70,9 @@ class Figures:
 
     def billion_cells_a_second(self, case: str, contender: str = "graphloop") -> Figure:
         return ratio(ratio(self.counter(case, "cells", contender), self.step(case, contender)), 1e3)
+
+    def times_the_bound(self, case: str) -> Figure:
+        """A stencil's speed over that of moving the least that one step a pass must, as fast as a copy moves it."""
+        moved = self.counter(case, "values_moved")
+        copies = 1.0 if moved is Gap.ABSENT else ratio(moved, 2)
+        return ratio(self.step(case, "copy"), ratio(self.step(case), copies))

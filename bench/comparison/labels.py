@@ -2,6 +2,7 @@
 
 CONTENDERS = {
     "graphloop": "graphloop",
+    "relax_until": "`relax_until`",
     "host_loop": "Host loop",
     "host_loop_16": "Host loop, 1 in 16",
     "while_node": "WHILE node",
@@ -43,4 +44,18 @@ LARGE_STENCILS = {
     "stencil/perona_malik_8192": "PeronaMalik, 8192² float",
     "stencil/heat_3d_512": "Heat, 512³ float",
     "stencil/box_8192": "Your own 3 x 3 box, 8192² float",
+    "stencil/gray_scott_8192": "Gray-Scott, 8192² float",
+    "stencil/wave_8192": "Leapfrog wave, 8192² float",
+    "stencil/wave_3d_512": "Radius-4 wave, 512³ float",
+    "stencil/poisson_jacobi_tested_8191": "PoissonJacobi testing every step, 8191² float",
+    "stencil/heat_history_8192": "Heat with a history, 8192² float",
+}
+
+SHAPES = {
+    "stencil/shape_cube": "311³",
+    "stencil/shape_along_z": "30,000,001 x 1 x 1",
+    "stencil/shape_along_y": "1 x 30,000,001 x 1",
+    "stencil/shape_along_x": "1 x 1 x 30,000,001",
+    "stencil/shape_bar": "1,200,000 x 5 x 5",
+    "stencil/shape_sheet": "5,477 x 5,477 x 1",
 }

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from .figures import Figure, Figures, Gap, least, ratio, text
+from .figures import Figure, Figures, Gap, least, text
 from .labels import CONTENDERS, JACOBI_SIDES, LARGE_STENCILS, POISSON_SIDES
 from .results import Results
 
@@ -46,6 +46,8 @@ class Line:
 
 LINES = {
     "graphloop": Line(CONTENDERS["graphloop"], GREEN, "o", width=3),
+    "relax_until": Line("graphloop's relax_until", GREEN, "o", "--", 3),
+    "cooperative": Line("Hand-tuned cooperative kernel", BLUE, "*", "--"),
     "host_loop": Line("Hand-tuned host loop", RED, "s"),
     "library": Line(CONTENDERS["library"], RED, "s"),
     "while_node": Line("Hand-tuned WHILE node", BLUE, "D"),
@@ -99,13 +101,13 @@ def draw_cg(axes: Axes, of: Figures) -> bool:
 
 
 def draw_stencils(axes: Axes, of: Figures) -> bool:
-    speeds = {label: ratio(of.step(case, "copy"), of.step(case)) for case, label in LARGE_STENCILS.items()}
+    speeds = {label: of.times_the_bound(case) for case, label in LARGE_STENCILS.items()}
     known = {label: speed for label, speed in speeds.items() if not isinstance(speed, Gap)}
     bars = axes.barh(list(known), list(known.values()), color=GREEN, height=0.6)
     axes.bar_label(bars, [text(speed) for speed in known.values()], label_type="center", color="white")
     axes.axvline(1, color=INK, linestyle=":", linewidth=2, zorder=0)
     axes.invert_yaxis()
-    axes.set(xlabel="Steps in the time of one copy of the grid (higher is better)", title="Stencils")
+    axes.set(xlabel="Times the memory bound of one step a pass (higher is better)", title="Stencils")
     return bool(known)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from .figures import Figure, Figures, Gap, geometric_mean, least, ratio
-from .labels import CONTENDERS, JACOBI_SIDES, LARGE_STENCILS, POISSON_SIDES, PORTS
+from .labels import CONTENDERS, JACOBI_SIDES, LARGE_STENCILS, POISSON_SIDES, PORTS, SHAPES
 from .peers import PEERS
 from .results import Results
 from .tables import Cell, case_table, table
@@ -13,7 +13,8 @@ from .tables import Cell, case_table, table
 Columns = dict[str, Callable[[str], Cell]]
 
 LOSSES = "Each rival's time over graphloop's. Under 1, graphloop loses:"
-HAND_WRITTEN = ["host_loop", "host_loop_16", "while_node", "cooperative", "flat_graph", "flat_graph_early"]
+CAN_STOP = ["host_loop", "host_loop_16", "while_node", "cooperative"]
+HAND_WRITTEN = [*CAN_STOP, "flat_graph", "flat_graph_early"]
 IN_PYTHON = [contender for contenders in PEERS.values() for contender in contenders]
 
 
@@ -43,11 +44,19 @@ def loops(of: Figures) -> Iterator[str]:
     for norm, title in {"max": "max", "l2": "L2"}.items():
         grids = {f"loops/{norm}_{side}": f"{side}²" for side in JACOBI_SIDES}
         yield case_table(f"Jacobi with the {title} norm, in microseconds an iteration:", "Grid", grids,
-                         step_columns(of, ["graphloop", *HAND_WRITTEN]))
+                         step_columns(of, ["relax_until", "graphloop", *HAND_WRITTEN]))
         yield case_table(LOSSES, "Grid", grids, speed_up_columns(of, HAND_WRITTEN) | best)
+        yield case_table("Each rival's time over that of `relax_until`:", "Grid", grids, {
+            "Host loop": partial(of.speed_up, rival="host_loop", contender="relax_until"),
+            "Best that can stop": lambda case: least(of.speed_up(case, rival, "relax_until") for rival in CAN_STOP),
+        })
         yield case_table("The same loop in Python, in microseconds an iteration:", "Grid", grids,
                          step_columns(of, IN_PYTHON))
         yield case_table(LOSSES, "Grid", grids, speed_up_columns(of, IN_PYTHON))
+
+    stops = {f"loops/stop_{count}": f"{count}" for count in (3, 20, 21, 101)}
+    yield case_table("A short solve at 256², in microseconds for all of it:", "Iterations", stops,
+                     {CONTENDERS[name]: partial(of.run, contender=name) for name in ("relax_until", "graphloop")})
 
     def against(own: Figure, other: Figure) -> list[Cell]:
         return [own, other, ratio(own, other)]
@@ -95,7 +104,11 @@ def stencils(of: Figures) -> Iterator[str]:
     yield case_table("In billion cells a second:", "Case", LARGE_STENCILS, {
         "graphloop": of.billion_cells_a_second,
         "A copy": partial(of.billion_cells_a_second, contender="copy"),
-        "Times a copy": lambda case: ratio(of.step(case, "copy"), of.step(case)),
+        "Times the one-step bound": of.times_the_bound,
+    })
+    yield case_table("Heat in float on 30 million cells:", "Shape", SHAPES, {
+        "Microseconds a step": of.step,
+        "Over the cube": lambda case: ratio(of.step(case), of.step("stencil/shape_cube")),
     })
     grids = {f"stencil/heat_{side}": f"{side}²" for side in (256, 1024)}
     yield case_table("Heat in float, in microseconds a step:", "Grid", grids,

@@ -1,3 +1,5 @@
+#include <graphloop/kernels/stencil.cuh>
+
 #include "described.hpp"
 #include "sweep.cuh"
 
@@ -9,6 +11,12 @@ struct Relax {
     const float value = 0.25f * (from(y - 1, x) + from(y + 1, x) + from(y, x - 1) + from(y, x + 1));
     to(y, x) = value;
     return fabsf(value - from(y, x));
+  }
+};
+
+struct MeanOfNeighbours {
+  GRAPHLOOP_FUNCTION float operator()(const StarStencil<float, 2>& t) const {
+    return 0.25f * (t(-1, 0) + t(1, 0) + t(0, -1) + t(0, 1));
   }
 };
 
@@ -31,10 +39,9 @@ LaunchShape sweep_shape(const Grid& u) {
 
 }  // namespace
 
-void append_jacobi(Sequence& steps, const Grid& u, NormKind norm, const LoopOptions& options) {
+void append_jacobi(Sequence& steps, const Grid& u, NormKind norm, const LoopOptions& options, float tolerance) {
   const Scalar<float> change(steps.context());
-  const Scalar<float> tolerance(steps.context(), 0);
-  steps.loop_until("jacobi", change < tolerance, options, [&](Sequence& body) {
+  steps.loop_until("jacobi", change <= Scalar<float>(steps.context(), tolerance), options, [&](Sequence& body) {
     if (norm == NormKind::max) {
       body.reduce("sweep", interior(u), max_into(change), Relax{}, u.current(), u.next());
     } else {
@@ -42,6 +49,15 @@ void append_jacobi(Sequence& steps, const Grid& u, NormKind norm, const LoopOpti
     }
     body.swap(u);
   });
+}
+
+void append_relaxation(Sequence& steps, const Grid& u, NormKind norm, int max_iterations, float tolerance) {
+  const RelaxOptions options{.tolerance = tolerance, .max_iterations = max_iterations, .boundary = Boundary::keep};
+  if (norm == NormKind::max) {
+    relax_until(steps, "jacobi", u, options, MeanOfNeighbours{});
+  } else {
+    relax_until(steps, "jacobi", u, options, norm_into(Scalar<float>(steps.context())), MeanOfNeighbours{});
+  }
 }
 
 void append_own_kernel(Sequence& steps, const Grid& u, int iterations, bool dependent_launch) {

@@ -1,5 +1,7 @@
 // graphloop's loops beside hand-written ones, and what its features cost.
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <random>
 
 #include "described.hpp"
@@ -21,10 +23,10 @@ class Arena {
  public:
   using Share = std::function<void(const std::string& part, const std::vector<float>& values)>;
 
-  Arena(int side, NormKind norm, const Share& share = {})
+  Arena(int side, NormKind norm, int iterations, const Share& share = {})
       : u_(context_, {side, side}),
         start_(context_, u_.shape()),
-        problem_{side, iterations_for(side), norm, u_.current().data(), u_.next().data(), context_.stream()} {
+        problem_{side, iterations, norm, u_.current().data(), u_.next().data(), context_.stream()} {
     std::vector<float> values(static_cast<std::size_t>(u_.size()));
     std::ranges::generate(
         values, [engine = std::minstd_rand()]() mutable { return std::generate_canonical<float, 24>(engine); });
@@ -52,6 +54,17 @@ class Arena {
 
   Contender described(const std::function<void(Sequence&, const Grid&, int)>& append) const {
     return contender({ProgramRun(context_, [&](Sequence& steps) { append(steps, u_, problem_.iterations); })});
+  }
+
+  /// Returns the largest change in the last iteration. As a tolerance, it stops the loop there.
+  float last_change() const {
+    reset_();
+    Program(context_, [&](Sequence& steps) {
+      append_jacobi(steps, u_, problem_.norm, {problem_.iterations - 1});
+    }).run();
+    const std::vector<float> before = u_.to_host();
+    return std::transform_reduce(before.begin(), before.end(), expected_.begin(), 0.0F, std::ranges::max,
+                                 [](float a, float b) { return std::abs(b - a); });
   }
 
   /// The programs are kept, so that the time is that of building alone.
@@ -129,11 +142,30 @@ void add_jacobi(const Suite& suite, NormKind norm, int side) {
   if (norm == NormKind::max) {
     share = [name, &suite](const std::string& part, const auto& values) { suite.share(name, part, values); };
   }
-  const Case jacobi = suite.add_case(name, [=] { return Arena(side, norm, share); });
+  const Case jacobi = suite.add_case(name, [=] { return Arena(side, norm, iterations_for(side), share); });
   add_described(jacobi, "graphloop",
                 [=](Sequence& steps, const Grid& u, int count) { append_jacobi(steps, u, norm, {count}); });
+  add_described(jacobi, "relax_until",
+                [=](Sequence& steps, const Grid& u, int count) { append_relaxation(steps, u, norm, count); });
   add_rivals(jacobi);
   if (norm == NormKind::max && side == small_side) add_variants(jacobi);
+}
+
+/// The tolerance ends these loops, far short of their cap.
+void add_short_solve(const Suite& suite, int iterations) {
+  static constexpr int cap = 100'000;
+  const Case solve = suite.add_case("stop_" + std::to_string(iterations),
+                                    [=] { return Arena(small_side, NormKind::max, iterations); });
+  solve.add("graphloop", [](const Arena& arena) {
+    return arena.described([tolerance = arena.last_change()](Sequence& steps, const Grid& u, int /*count*/) {
+      append_jacobi(steps, u, NormKind::max, {cap}, tolerance);
+    });
+  });
+  solve.add("relax_until", [](const Arena& arena) {
+    return arena.described([tolerance = arena.last_change()](Sequence& steps, const Grid& u, int /*count*/) {
+      append_relaxation(steps, u, NormKind::max, cap, tolerance);
+    });
+  });
 }
 
 void add_concurrent(const Suite& suite, const std::string& name, void (*append_loop)(Sequence&, int iterations)) {
@@ -158,13 +190,15 @@ void describe(const Suite& suite) {
   for (int side = smallest_side; side <= largest_side; side *= 2) {
     for (const NormKind norm : {NormKind::max, NormKind::l2}) add_jacobi(suite, norm, side);
   }
+  for (const int iterations : {3, 20, 21, 101}) add_short_solve(suite, iterations);
   add_concurrent(suite, "spin", [](Sequence& steps, int iterations) { append_slow_loop(steps, iterations, 10); });
   add_concurrent(suite, "jacobi", [](Sequence& steps, int iterations) {
     const Grid u(steps.context(), {smallest_side, smallest_side});
     u.fill(1);
     append_jacobi(steps, u, NormKind::max, {iterations});
   });
-  const Case program = suite.add_case("program", [] { return Arena(small_side, NormKind::max); });
+  const Case program =
+      suite.add_case("program", [] { return Arena(small_side, NormKind::max, iterations_for(small_side)); });
   program.add("build", &Arena::building);
   program.add("rebind", &Arena::rebinding);
 }

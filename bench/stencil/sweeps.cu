@@ -10,10 +10,17 @@ GRAPHLOOP_FUNCTION float heat_step(float centre, float north, float south, float
   return fmaf(heat_rate, fmaf(-4, centre, (north + south) + (west + east)), centre);
 }
 
+using Star = StarStencil<float, 2>;
+
+// The updates spell out each fma, so that one step a pass and several give the same bits.
+GRAPHLOOP_FUNCTION float laplacian(const Star& t) {
+  return fmaf(-4, t.centre(), t(-1, 0) + t(1, 0) + t(0, -1) + t(0, 1));
+}
+
 template <class Real>
-__global__ void write_noise(Real* cells, Index count) {
+__global__ void write_noise(Real* cells, Index count, Real limit) {
   for (Index cell = blockIdx.x * blockDim.x + threadIdx.x; cell < count; cell += Index{gridDim.x} * blockDim.x) {
-    cells[cell] = static_cast<Real>(cell * 2654435761 % 65521) / 256;
+    cells[cell] = static_cast<Real>(cell * 2654435761 % 65521) / 65536 * limit;
   }
 }
 
@@ -45,12 +52,12 @@ __global__ void one_heat_step(const float* from, float* to, int side) {
 }  // namespace
 
 template <class Real>
-void fill_with_noise(const Context& context, Real* cells, Index count) {
-  launch(write_noise<Real>, 1024, 256, context.stream(), false, cells, count);
+void fill_with_noise(const Context& context, Real* cells, Index count, Real limit) {
+  launch(write_noise<Real>, 1024, 256, context.stream(), false, cells, count, limit);
   context.synchronize();
 }
-template void fill_with_noise(const Context&, float*, Index);
-template void fill_with_noise(const Context&, double*, Index);
+template void fill_with_noise(const Context&, float*, Index, float);
+template void fill_with_noise(const Context&, double*, Index, double);
 
 void append_users_heat(Sequence& steps, const DoubleBuffer<float, 2>& u, Index count) {
   repeat_stencil(steps, "heat", count, u, {}, [] GRAPHLOOP_FUNCTION(const StarStencil<float, 2>& t) {
@@ -63,6 +70,36 @@ void append_users_blur(Sequence& steps, const DoubleBuffer<float, 2>& u, Index c
     const auto row = [&](int dy) { return t(dy, -1) + t(dy, 0) + t(dy, 1); };
     return (row(-1) + row(0) + row(1)) * (1.0F / 9);
   });
+}
+
+void append_gray_scott(Sequence& steps, const Fields<float, 2, 2>& system, Index count) {
+  repeat_stencil(steps, "gray_scott", count, system, {.boundary = Boundary::periodic},
+                 [] GRAPHLOOP_FUNCTION(const Star& u, const Star& v) {
+                   const float uv = u.centre() * v.centre();
+                   return cuda::std::array{
+                       fmaf(0.16F, laplacian(u), fmaf(-uv, v.centre(), fmaf(0.965F, u.centre(), 0.035F))),
+                       fmaf(0.08F, laplacian(v), fmaf(uv, v.centre(), 0.9F * v.centre()))};
+                 });
+}
+
+void append_wave(Sequence& steps, const TimeLevels<float, 2>& levels, Index count) {
+  repeat_stencil(steps, "wave", count, levels, {}, [] GRAPHLOOP_FUNCTION(const Star& now, float before) {
+    return fmaf(0.25F, laplacian(now), fmaf(2, now.centre(), -before));
+  });
+}
+
+void append_wave(Sequence& steps, const TimeLevels<float, 3>& levels, const Array<float, 3>& speeds, Index count) {
+  repeat_stencil(
+      steps, "wave", count, levels, {},
+      [] GRAPHLOOP_FUNCTION(const StarStencil<float, 3, 4>& now, float before, float speed) {
+        const float weights[] = {-205.0F / 24, 8.0F / 5, -1.0F / 5, 8.0F / 315, -1.0F / 560};
+        float sum = weights[0] * now.centre();
+        for (int k = 1; k <= 4; ++k)
+          sum = fmaf(weights[k],
+                     now(-k, 0, 0) + now(k, 0, 0) + now(0, -k, 0) + now(0, k, 0) + now(0, 0, -k) + now(0, 0, k), sum);
+        return fmaf(speed, sum, fmaf(2, now.centre(), -before));
+      },
+      speeds);
 }
 
 std::vector<Work> flat_heat_graphs(const DoubleBuffer<float, 2>& u, int count) {

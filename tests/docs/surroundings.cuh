@@ -91,14 +91,24 @@ struct Stencil {
 };
 }  // namespace solvers_md
 
-namespace stencils_md {
+namespace readme_md {
 extern const gl::DoubleBuffer<float, 2> u;
-extern const gl::Array<float, 2> source_field;
+extern const gl::Scalar<float> change;
+struct Sweep {
+  GRAPHLOOP_FUNCTION float operator()(int, int, gl::View<const float, 2>, gl::View<float, 2>) const { return 0; }
+};
+extern const Sweep sweep;
+}  // namespace readme_md
+
+namespace stencils_md {
+extern const gl::DoubleBuffer<float, 2> u, v;
+extern const gl::Array<float, 2> source_field, now, before, speed;
 extern const float rate;
 extern const gl::Scalar<float> change;
-// A box compiles to one kernel, where a star takes three.
+extern const gl::History history;
+// A star this wide compiles to one kernel, where a narrower one takes three.
 struct Update {
-  GRAPHLOOP_FUNCTION float operator()(const gl::BoxStencil<float, 2>& t) const { return t.centre(); }
+  GRAPHLOOP_FUNCTION float operator()(const gl::StarStencil<float, 2, 3>& t) const { return t.centre(); }
 };
 extern const Update update;
 }  // namespace stencils_md

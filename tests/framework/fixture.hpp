@@ -30,14 +30,6 @@ std::vector<T> counting(Index count, T first = 0) {
 
 inline void do_nothing(Sequence& /*steps*/) {}
 
-/// Whether a loop's latest entry, or a whole report, ended in this way.
-template <class Outcome>
-::testing::AssertionResult ended(const Outcome& outcome, StopReason reason, Index iterations) {
-  const bool matches = outcome.stop_reason == reason && outcome.iterations == iterations;
-  return ::testing::AssertionResult(matches)
-         << "it ended as " << to_string(outcome.stop_reason) << " after " << outcome.iterations;
-}
-
 class FrameworkTest : public BackendTest {
  protected:
   template <class T>

@@ -56,6 +56,36 @@ TEST_P(Loops, BatchCountsSeveralIterationsForEachRunOfTheBody) {
   }
 }
 
+TEST_P(Loops, BatchTakenCountsWhatEachRunOfTheBodySaysItDid) {
+  const auto taken = scalar(-2);
+  const History seen(context(), 20);
+  const Report report = run([&](Sequence& steps) {
+    steps.repeat("loop", 18, {.batch = 4, .batch_taken = taken}, [&](Sequence& body) {
+      body.record(seen, body.iteration());
+      increment(body, taken);
+    });
+  });
+  EXPECT_TRUE(ended(report, StopReason::completed, 18));
+  EXPECT_EQ(seen.to_host(), (Doubles{0, 1, 2, 3, 5, 8, 12, 16}));
+}
+
+TEST_P(Loops, AStepRecordsIntoAHistoryInOrderAndAfreshInEachLaunch) {
+  const History alone(context(), 5), shared(context(), 20);
+  Program program(context(), [&](Sequence& steps) {
+    steps.repeat("loop", 3, [&](Sequence& body) {
+      record_multiples(body, alone, body.iteration());
+      body.record(shared, body.iteration());
+      record_multiples(body, shared, body.iteration());
+    });
+  });
+  for (int launch = 0; launch < 2; ++launch) {
+    program.run();
+    EXPECT_EQ(alone.to_host(), (Doubles{0, 0, 0, 1, 2}));
+    EXPECT_EQ(alone.recorded(), 9);
+    EXPECT_EQ(shared.to_host(), (Doubles{0, 0, 0, 0, 1, 1, 2, 3, 2, 2, 4, 6}));
+  }
+}
+
 TEST_P(Loops, LongRepeatRunsItsExactCount) {
   for (const int unroll : {0, 7, 1024}) {
     const auto counter = scalar(0);

@@ -186,6 +186,7 @@ class Generator {
       loop.check_every = one_of<int>({1, 1, 1, 1, 2, 3, 4, 131});
     }
     if (loop.check_every == 1) loop.batch = batch();
+    loop.batch_taken = batch_taken(reach);
     ++inner.depth;
     inner.in_loop = inner.can_break = true;
     const bool has_cycle = loop.check_every == 1 && loop.batch == 1 && inner.integers.size() > 2 && below(4) == 0;
@@ -196,6 +197,7 @@ class Generator {
 
   int peel() const { return one_of<int>({0, 0, 0, 0, 0, 1, 2, 3}); }
   int batch() const { return one_of<int>({1, 1, 1, 1, 1, 2, 3, 200}); }
+  int batch_taken(const Reach& reach) const { return below(2) == 0 ? one_of(reach.integers) : -1; }
 
   Block block_with_cycle(Reach reach) {
     Block statements;
@@ -207,6 +209,7 @@ class Generator {
                           .unroll = one_of<int>({0, 0, 1, 2, 3}),
                           .peel = peel(),
                           .batch = batch(),
+                          .batch_taken = batch_taken(reach),
                           .propagates = below(4) != 0,
                           .blocks = {block(inner)}});
     for (int count = below(3); count > 0; --count) statements.push_back(statement(reach));

@@ -90,14 +90,16 @@ class Interpreter {
       if (at_cap)
         return loop.kind == Kind::repeat || loop.cap_is_success ? StopReason::completed : StopReason::iteration_limit;
       if (const auto reason = run(loop.blocks[0], running)) return running.interrupt.value_or(*reason);
-      if (std::ranges::count(loop.blocks[0], Kind::cycle_until, &Statement::kind) == 0) advance(running, loop.batch);
+      if (std::ranges::count(loop.blocks[0], Kind::cycle_until, &Statement::kind) == 0) advance(running, loop);
     }
   }
 
   Index cap_of(const RunningLoop& loop) { return static_cast<Index>(value(*loop.cap, loop)); }
 
-  void advance(RunningLoop& loop, int batch) {
-    loop.iteration += batch;
+  void advance(RunningLoop& loop, const Statement& statement) {
+    const int batch = statement.batch;
+    loop.iteration +=
+        statement.batch_taken < 0 ? batch : std::clamp(at(state_.integers, statement.batch_taken), 1, batch);
     if (batch > 1) loop.iteration = std::min(loop.iteration, cap_of(loop));
   }
 
@@ -111,7 +113,7 @@ class Interpreter {
       const bool non_finite = running.interrupt || is_non_finite(cycle.test, cycle.blocks[0]);
       if (non_finite && cycle.propagates) outer.interrupt = StopReason::non_finite;
       ends = non_finite || holds(cycle.test, running);
-      advance(running, cycle.batch);
+      advance(running, cycle);
     }
     outer.iteration = running.iteration;
   }

@@ -98,6 +98,7 @@ struct Statement {
   int peel = 0;
   int check_every = 1;
   int batch = 1;
+  int batch_taken = -1;  ///< The integer that says how much of the batch was taken, if there is one.
   bool propagates = true;
   bool cap_is_success = false;
   /// The last block of a branch runs if no other does. Case i of a select has the value i.

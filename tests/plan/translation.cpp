@@ -68,6 +68,11 @@ void Translation::describe(Sequence& steps, const Block& block) {
   for (const Statement& statement : block) describe(steps, statement);
 }
 
+std::optional<Scalar<const int>> Translation::batch_taken(const Statement& loop) const {
+  if (loop.batch_taken < 0) return std::nullopt;
+  return integers_.at(loop.batch_taken);
+}
+
 void Translation::describe_loop(Sequence& steps, const Statement& loop) {
   const Count cap =
       loop.source.kind == Source::Kind::constant ? Count(loop.source.index) : Count(integers_.at(loop.source.index));
@@ -76,7 +81,8 @@ void Translation::describe_loop(Sequence& steps, const Statement& loop) {
                       .unroll = loop.unroll,
                       .peel = loop.peel,
                       .propagate_non_finite = loop.propagates,
-                      .cap_is_success = loop.cap_is_success};
+                      .cap_is_success = loop.cap_is_success,
+                      .batch_taken = batch_taken(loop)};
   if (loop.kind == Kind::repeat) {
     loops_.emplace(loop.first, steps.repeat("repeat", cap, options, body(loop.blocks[0])));
     return;
@@ -135,7 +141,8 @@ void Translation::describe(Sequence& steps, const Statement& statement) {
                                {.batch = statement.batch,
                                 .unroll = statement.unroll,
                                 .peel = statement.peel,
-                                .propagate_non_finite = statement.propagates},
+                                .propagate_non_finite = statement.propagates,
+                                .batch_taken = batch_taken(statement)},
                                body(statement.blocks[0]));
     case Kind::when:
     case Kind::select:

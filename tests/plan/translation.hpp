@@ -33,6 +33,7 @@ class Translation {
 
   void describe(Sequence& steps, const Block& block);
   void describe(Sequence& steps, const Statement& statement);
+  std::optional<Scalar<const int>> batch_taken(const Statement& loop) const;
   void describe_loop(Sequence& steps, const Statement& loop);
   void describe_branch(Sequence& steps, const Statement& branch);
   Sequence::Body body(const Block& block);

@@ -45,14 +45,15 @@ JacobiOnGrid solve_by_jacobi(const Context& context, const PlainField& f, const 
 }
 
 template <int Rank>
-void expect_plain_jacobi(const Context& context, const std::vector<Index>& extents) {
+void expect_plain_jacobi(const Context& context, const std::vector<Index>& extents, int check_every) {
   const PlainField f = PlainField::noise(extents);
   double diagonal = 0;
   for (const Index extent : extents) diagonal += 2 * std::pow(extent + 1, 2);
   PlainField u{extents, std::vector(f.cells.size(), 0.0)};
   for (Index cap = 0; cap <= 45; ++cap) {
     if (cap <= 1 || cap == 20 || cap == 45) {
-      const JacobiOnGrid solved = solve_by_jacobi<double, Rank>(context, f, {.max_iterations = cap, .check_every = 10});
+      const JacobiOnGrid solved =
+          solve_by_jacobi<double, Rank>(context, f, {.max_iterations = cap, .check_every = check_every});
       EXPECT_EQ(solved.report.stop_reason, StopReason::iteration_limit);
       EXPECT_EQ(solved.report.iterations, cap);
       EXPECT_LT(largest_difference(solved.u.cells, u.cells), 1e-13);
@@ -64,8 +65,33 @@ void expect_plain_jacobi(const Context& context, const std::vector<Index>& exten
 }
 
 TEST_P(PoissonJacobiTest, EqualsAPlainLoopAtEveryCap) {
-  expect_plain_jacobi<2>(context(), {17, 23});
-  expect_plain_jacobi<3>(context(), {6, 9, 7});
+  for (const int check_every : {1, 10}) {
+    expect_plain_jacobi<2>(context(), {17, 23}, check_every);
+    expect_plain_jacobi<3>(context(), {6, 9, 7}, check_every);
+  }
+}
+
+TEST_P(PoissonJacobiTest, TestingEveryIterationStopsWhereAPlainLoopDoesAndRecordsEachResidual) {
+  const PlainField f = PlainField::noise({19, 22});
+  PlainField u{f.extents, std::vector(f.cells.size(), 0.0)};
+  // An iteration records the residual that it started from, except that the last records the one that it leaves.
+  std::vector<double> residuals{1};
+  for (Index stop = 1; stop <= 43; ++stop) {
+    const double before = plain_relative_residual(f, u);
+    const std::vector<double> residual = plain_poisson_residual(f, u);
+    for (std::size_t cell = 0; cell < residual.size(); ++cell)
+      u.cells[cell] += residual[cell] / (2 * (20 * 20 + 23 * 23));
+    residuals.push_back(plain_relative_residual(f, u));
+    if (stop > 1) {
+      const History history(context(), 100);
+      const JacobiOnGrid solved = solve_by_jacobi<double, 2>(
+          context(), f, {.relative_tolerance = before * (1 + 1e-9), .check_every = 1, .history = history});
+      EXPECT_TRUE(ended(solved.report, StopReason::converged, stop));
+      EXPECT_LT(largest_difference(solved.u.cells, u.cells), 1e-13);
+      EXPECT_LT(largest_difference(history.to_host(), residuals), 1e-12);
+    }
+    residuals.back() = before;
+  }
 }
 
 TEST_P(PoissonJacobiTest, StopsAtTheFirstTestAfterTheResidualIsSmallEnough) {
@@ -114,6 +140,9 @@ TEST_P(PoissonJacobiTest, StagnatesWhereRoundingForbidsTheTolerance) {
   EXPECT_EQ(in_float.report.stop_reason, StopReason::stagnated);
   EXPECT_NEAR(in_float.relative_residual, plain_relative_residual(f, in_float.u), 1e-12);
   EXPECT_LT(in_float.relative_residual, 1e-4);
+  const JacobiOnGrid always_tested = solve_by_jacobi<float, 2>(context(), f, {.check_every = 1});
+  EXPECT_EQ(always_tested.report.stop_reason, StopReason::stagnated);
+  EXPECT_NEAR(always_tested.relative_residual, plain_relative_residual(f, always_tested.u), 1e-12);
   EXPECT_EQ((solve_by_jacobi<float, 2>(context(), f, {.relative_tolerance = 1e-4}).report.stop_reason),
             StopReason::converged);
   EXPECT_EQ((solve_by_jacobi<double, 2>(context(), f, {.relative_tolerance = 1e-18}).report.stop_reason),

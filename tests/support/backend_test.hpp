@@ -8,8 +8,17 @@
 #include <gtest/gtest.h>
 
 #include <graphloop/context.hpp>
+#include <graphloop/stop_reason.hpp>
 
 namespace graphloop::testing {
+
+/// Whether a loop's latest entry, or a whole report, ended in this way.
+template <class Outcome>
+::testing::AssertionResult ended(const Outcome& outcome, StopReason reason, Index iterations) {
+  const bool matches = outcome.stop_reason == reason && outcome.iterations == iterations;
+  return ::testing::AssertionResult(matches)
+         << "it ended as " << to_string(outcome.stop_reason) << " after " << outcome.iterations;
+}
 
 inline bool is_available(Backend backend) { return std::ranges::count(available_backends(), backend) > 0; }
 

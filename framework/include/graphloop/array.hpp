@@ -71,6 +71,12 @@ class Array {
     detail::upload_bools(*buffer_, values);
   }
 
+  /// Allocates an array with the shape and the pitch of `other`, so that the two can be swapped.
+  static Array like(const Array& other) {
+    return Array(detail::make_buffer(other.context(), detail::element_type_of<T>, other.shape().extents(),
+                                     other.buffer_->layout().pitch_bytes()));
+  }
+
   /// A writable array converts to a read-only one.
   template <class Writable>
     requires std::is_same_v<const Writable, T> && (!std::is_const_v<Writable>)

@@ -35,6 +35,9 @@ struct LoopOptions {
   bool propagate_non_finite = true;
   /// Whether reaching the cap ends the loop as `completed`, which is no failure, in place of `iteration_limit`.
   bool cap_is_success = false;
+  /// For a body that can do fewer than `batch` iterations: the Scalar in which it leaves how many it did. The count
+  /// goes up by that, which is taken to be at least 1 and at most `batch`.
+  std::optional<Scalar<const int>> batch_taken = std::nullopt;
 };
 
 /// The outcome of a loop's latest entry, for later steps and conditions of the same program. The host reads the Report.

@@ -72,8 +72,9 @@ Buffer::Buffer(const BufferPointer& source, const Layout& layout)
 
 Buffer::~Buffer() = default;
 
-BufferPointer make_buffer(const Context& context, ElementType type, std::span<const Index> shape) {
-  return std::make_shared<Buffer>(context, Layout(type, shape), Buffer::Origin::owned);
+BufferPointer make_buffer(const Context& context, ElementType type, std::span<const Index> shape,
+                          std::size_t pitch_bytes) {
+  return std::make_shared<Buffer>(context, Layout(type, shape, pitch_bytes), Buffer::Origin::owned);
 }
 
 BufferPointer reshaped(const BufferPointer& source, std::span<const Index> shape) {

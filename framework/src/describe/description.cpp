@@ -55,7 +55,7 @@ BufferId Description::add_buffer(const BufferPointer& buffer) {
 BufferId Description::id_of(const BufferPointer& handle, const std::string& user) {
   const BufferPointer buffer = storage_of(handle);
   if (const auto found = ids_.find(buffer.get()); found != ids_.end()) {
-    if (closed_variables_.contains(found->second)) tree_.cleared_variables.insert(found->second);
+    if (closed_variables_.contains(found->second)) clear_at_launch(found->second);
     return found->second;
   }
   if (buffer->origin() == Buffer::Origin::program) {
@@ -116,6 +116,7 @@ std::optional<StepId> Description::add_step(std::unique_ptr<Step> step, const Sc
                     .assigns = inventory.assigns};
   for (const Use& use : inventory.uses) {
     traits.uses.push_back({id_of(use.buffer, step->name()), use.kind, use.reduction});
+    if (use.starts_at_zero) clear_at_launch(traits.uses.back().buffer);
     traits.bytes += static_cast<std::size_t>(use.buffer->layout().size()) * use.buffer->layout().element.bytes;
   }
   check_step(*step, context_);

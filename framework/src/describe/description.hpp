@@ -64,6 +64,7 @@ class Description {
   LoopId add_loop(const std::string& name, bool outermost);
   LoopId add_cycle(const std::string& name, LoopId outer);
   void set_watched(LoopId loop, const std::optional<Operand>& operand) { tree_.loops[loop].watched = operand; }
+  void clear_at_launch(BufferId scalar) { tree_.cleared_variables.insert(scalar); }
   /// Marks the end of a block that may be skipped. If later steps read its loops' outcomes, each launch zeroes those.
   void close(const tree::Block& block);
   /// Adds a step and returns its id, or returns nothing if the step has no work to do.

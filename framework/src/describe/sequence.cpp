@@ -155,9 +155,10 @@ void Sequence::add_swap(const BufferPointer& first, const BufferPointer& second)
 void Sequence::add_record(const History& history, const Value& value) {
   const std::string name = step_name("record");
   Description& description = scope_.description;
-  scope_.block.push_back(
-      {tree::Record{operand_of(description, value, name), description.id_of(Access::buffer(history.values_), name),
-                    description.id_of(Access::buffer(history.count_), name), history.capacity()}});
+  const tree::Record record{operand_of(description, value, name), description.id_of(Access::values(history), name),
+                            description.id_of(Access::count(history), name), history.capacity()};
+  description.clear_at_launch(record.count);
+  scope_.block.push_back({record});
 }
 
 Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& stop, bool tests_before,
@@ -181,11 +182,14 @@ Loop Sequence::add_loop(std::string_view name, const std::optional<Condition>& s
                   .tests_before = tests_before,
                   .check_every = options.check_every,
                   .batch = options.batch,
+                  .batch_taken = std::nullopt,
                   .unroll = options.unroll,
                   .peel = options.peel,
                   .cancellable = options.cancellable.value_or(is_cycle ? scope_.owner->cancellable : outermost),
                   .propagates = options.propagate_non_finite,
                   .cap_is_success = !stop || options.cap_is_success};
+  if (options.batch_taken && options.batch > 1)
+    node.batch_taken = operand_of(description, Count(*options.batch_taken).value_, loop);
   const BodyWatch watch;
   node.body =
       describe_inner(scope_, loop, {.loop = id, .can_break = true, .is_conditional = true, .owner = &node}, body);

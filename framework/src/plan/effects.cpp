@@ -27,7 +27,6 @@ class Collector {
   void operator()(const tree::Record& record) {
     read(record.value);
     change(record.count);
-    effects_.history_counts.insert(record.count);
   }
 
   void operator()(const tree::Break& leave) { read(leave.condition); }
@@ -35,6 +34,7 @@ class Collector {
   void operator()(const tree::Loop& loop) {
     read(loop.cap);
     read(loop.stop);
+    if (loop.batch_taken) read(*loop.batch_taken);
     change(tree_.loops[loop.id].counter);
     change(tree_.loops[loop.id].reason);
     visit(loop.body);

@@ -12,7 +12,6 @@ struct Effects {
   std::set<BufferId> used;     ///< Every buffer that is read or changed.
   std::set<BufferId> changed;  ///< The buffers that are written or swapped, and the variables of the loops inside.
   std::set<BufferId> read;     ///< The buffers that a step, a condition or a count may read.
-  std::set<BufferId> history_counts;
   std::set<StepId> steps;
 
   bool changes(const Operand& operand) const { return operand.buffer && changed.contains(*operand.buffer); }

@@ -1,7 +1,7 @@
 // Lowers the tree's loops and branches to jumps and conditional nodes, as the schedule says.
 #include <algorithm>
 #include <cstdint>
-#include <set>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -187,13 +187,16 @@ class Planner {
       write(std::span(frame_->loop.body).subspan(std::exchange(frame_->written_ahead, 0)));
       if (schedule.restores_each_iteration) out_.restore(entry);
       if (!traits().has_cycle) frame_->uncounted += batch;
+      if (frame_->loop.batch_taken) advance();
     }
   }
 
   void advance() {
     if (frame_->uncounted == 0) return;
     ControlQueue& queue = out_.queue();
+    const std::optional<Operand>& taken = frame_->loop.batch_taken;
     queue.push({.code = Opcode::advance,
+                .a = taken ? out_.read(*taken) : SlotIndex{0},
                 .counter = queue.update(traits().counter),
                 .amount = static_cast<std::int16_t>(std::exchange(frame_->uncounted, 0))});
   }
@@ -329,9 +332,7 @@ Plan make_plan(Tree tree, const PlanOptions& options) {
   const Effects whole = effects_of(tree, tree.root);
   Assembly assembly{tree, options.lowering};
   Emitter out(assembly, 0, {});
-  for (const std::set<BufferId>* cleared : {&whole.history_counts, &std::as_const(tree).cleared_variables}) {
-    for (const BufferId buffer : *cleared) out.assign(buffer, 0);
-  }
+  for (const BufferId buffer : tree.cleared_variables) out.assign(buffer, 0);
   Planner(assembly, schedule, whole, out, nullptr).write(tree.root);
 
   Plan plan;

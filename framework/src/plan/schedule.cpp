@@ -60,7 +60,7 @@ void append(Summary& whole, const Summary& part) {
 }
 
 /// Returns the most times that the body of a loop with a fixed cap can run.
-Index most_runs(const tree::Loop& loop) { return cuda::ceil_div(loop.cap.constant, loop.batch); }
+Index most_runs(const tree::Loop& loop) { return cuda::ceil_div(loop.cap.constant, loop.batch_taken ? 1 : loop.batch); }
 
 /// How many iterations fill a trip of at most `max_launches`, in a program whose trips are `shortening` times shorter.
 int fitting_copies(const Summary& body, Index max_launches, Index shortening) {
@@ -202,8 +202,8 @@ Summary Schedule::summarize(const tree::Run& run) const {
 Summary Schedule::summarize(const tree::Loop& loop) {
   LoopSchedule schedule{.body = summarize(loop.body), .effects = effects_of(tree_, loop.body)};
   const Summary& body = schedule.body;
-  schedule.counted =
-      !loop.cap.buffer && loop.stop.empty() && !body.breaks && !body.interrupts && !polls_always(loop, body);
+  schedule.counted = !loop.cap.buffer && !loop.batch_taken && loop.stop.empty() && !body.breaks && !body.interrupts &&
+                     !polls_always(loop, body);
 
   int order = body.swaps.order(max_swap_order);
   schedule.restores_each_iteration =

@@ -35,7 +35,8 @@ class ShortcutWriter {
         slots_[op.a].lane = {slots_[op.a].lane.increment, op.b, 0, Lane::assigns};
         return true;
       case Opcode::advance:
-        return increment(op.counter, op.amount);
+        return increment(op.counter, op.amount) &&
+               (!op.a || (observe(op.a) && check(op.a, constant(op.amount), relation::less)));
       case Opcode::test:
         return observe(op.a) && increment(op.counter, op.amount) && check(op.counter, op.a, relation::greater_equal) &&
                (!op.interrupt || (observe(op.interrupt) && check(op.interrupt, 0, relation::not_equal)));
@@ -93,8 +94,12 @@ class ShortcutWriter {
   bool record(const Op& op) {
     if (!increment(op.counter, 1) || !observe(op.a) || !observe(op.counter)) return false;
     slots_[op.b].lane = {0, op.a, op.counter, Lane::appends};
-    slots_.push_back({.constant = op.number});
-    return check(op.counter, static_cast<SlotIndex>(slots_.size() - 1), relation::greater);
+    return check(op.counter, constant(op.number), relation::greater);
+  }
+
+  SlotIndex constant(Word value) {
+    slots_.push_back({.constant = value});
+    return static_cast<SlotIndex>(slots_.size() - 1);
   }
 
   std::vector<plan::SlotPlan> slots_;

@@ -107,6 +107,7 @@ struct Loop {
   bool tests_before;
   int check_every;
   int batch;
+  std::optional<Operand> batch_taken;  ///< Set if a run of the body may be worth fewer iterations than `batch`.
   int unroll;
   int peel;
   bool cancellable;
@@ -163,7 +164,8 @@ struct Tree {
   std::vector<BufferTraits> buffers;
   std::vector<StepTraits> steps;
   std::vector<LoopTraits> loops;
-  /// The outcomes of loops that a launch may read without having entered the loop. Each launch starts them at zero.
+  /// Each launch starts these at zero: the lengths of histories, and the outcomes of loops that it may read without
+  /// having entered the loop.
   std::set<BufferId> cleared_variables;
   std::vector<StrandTraits> strands;
   bool on_gpu = true;

@@ -2,9 +2,10 @@
 #include <cmath>
 #include <utility>
 
+#include <graphloop/kernels/stencil.cuh>
 #include <graphloop/solvers/heat.hpp>
 
-#include "common/time_steps.cuh"
+#include "common/time_step.hpp"
 
 namespace graphloop {
 namespace {
@@ -22,6 +23,27 @@ struct HeatStep {
   }
 };
 
+template <class Real>
+struct SizeOfChange {
+  GRAPHLOOP_FUNCTION Real operator()(Index row, Index x, const Real* after, const Real* before, Index pitch) const {
+    return std::abs(after[row * pitch + x] - before[row * pitch + x]);
+  }
+};
+
+/// Records how far the last sweep moved any owned cell. It must be of one step, which leaves the old field in `next()`.
+template <class Real, int Rank>
+void record_largest_change(Sequence& steps, const History& history, const DoubleBuffer<Real, Rank>& u,
+                           const Subdomain& part) {
+  const Index width = u.extent(Rank - 1);
+  const Index rows = width > 0 ? u.size() / width : 0;
+  const Index layer = rows > 0 ? rows / part.held() : 0;
+  const Range<2> owned({part.before * layer, 0}, {rows - part.after * layer, width});
+  const Scalar<double> change(steps.context(), 0, "change");
+  steps.reduce("change", owned, max_into(change), SizeOfChange<Real>{}, u.current(), u.next(), pitch_of(u.current()));
+  part.combine(steps, Combination::max, change);
+  steps.record(history, change);
+}
+
 template <int Rank, class Real, int FieldRank>
 Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer<Real, FieldRank>& u) {
   const HeatStep<Real, Rank> update{static_cast<Real>(options.rate.value_or(0))};
@@ -35,16 +57,12 @@ Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer
       return repeat_with_exchanges(steps, "heat", options.steps.constant().value_or(0), paced, u.current(),
                                    [&](Sequence& body, Index count) {
                                      repeat_stencil(body, "steps", count, u, stencil, update);
-                                     if (options.history)
-                                       detail::record_largest_change(body, *options.history, u, part);
+                                     if (options.history) record_largest_change(body, *options.history, u, *part);
                                    });
     }
   }
   if (!options.history) return repeat_stencil(steps, "heat", options.steps, u, stencil, update);
-  return steps.repeat("heat", options.steps, [&](Sequence& body) {
-    repeat_stencil(body, "step", 1, u, stencil, update);
-    detail::record_largest_change(body, *options.history, u);
-  });
+  return repeat_stencil(steps, "heat", options.steps, u, stencil, *options.history, update);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// A batch of iterations is one stencil sweep, whose last step also measures the residual that it started from.
+// A step of the stencil can also measure the residual that it started from. A batch of iterations is one sweep, whose
+// last step does so. If every iteration is tested, every step of a pass does.
 #include <algorithm>
 #include <cmath>
 #include <concepts>
@@ -68,6 +69,31 @@ struct JudgeBatch {
     residual = diagonal * (is_scaled ? measure * units.to_relative : units.relative(measure));
     stagnated = improvement.stagnates(residual, 0.5, window, batch);
     may_end = residual <= tolerance || stagnated || cap - before <= batch;
+  }
+};
+
+/// Judges a pass's steps in turn, up to the first after which the solve may end. It records all but that one.
+struct JudgeSteps {
+  JudgeBatch judge;
+
+  GRAPHLOOP_FUNCTION int operator()(const StepMeasures& measures, Units units, double tolerance,
+                                    double divergence_limit, Recorder history, double& residual,
+                                    Improvement& improvement, bool& stagnated, bool& may_end) const {
+    // The loop works on copies, since it would otherwise wait for memory in every step.
+    double residuals[max_stencil_depth];
+    Improvement so_far = improvement;
+    bool stagnates = false, ends = false;
+    int last = 0;
+    for (;; ++last) {
+      judge(measures[last], units, tolerance, measures.first + last, residuals[last], so_far, stagnates, ends);
+      if (ends || !(residuals[last] < divergence_limit) || last + 1 == measures.count) break;
+    }
+    history.add(residuals, last);
+    residual = residuals[last];
+    improvement = so_far;
+    stagnated = stagnates;
+    may_end = ends;
+    return last + 1;
   }
 };
 
@@ -166,6 +192,21 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
   const int batch = options_.check_every;
   const Index cap = options_.max_iterations.value_or(0);
   const JudgeBatch judge{batch, cap, jacobi_time_constant(grid_), grid_.diagonal(), std::same_as<Real, double>};
+  if (batch == 1 && !part) {
+    const StencilPasses passes =
+        measure_passes<Norm<double>>("sweep", cap, DoubleBuffer(u, next_), {}, update, f, rule.units);
+    const History history = options_.history ? *options_.history : History(context, 0);
+    LoopOptions tuning = passes.loop_options();
+    tuning.max_iterations.reset();
+    return rule.loop(steps, tuning, [&](Sequence& body) {
+      rule.give_up_if(body, stagnated);
+      passes.advance(body, JudgeSteps{judge}, rule.units, rule.tolerance, rule.divergence_limit, history,
+                     out(relative_residual_), out(rule.improvement), out(stagnated), out(may_end));
+      passes.rewind(body);
+      body.when("verify", may_end, measure_exactly);
+      rule.record(body);
+    });
+  }
   return rule.loop(steps, {.batch = batch}, [&](Sequence& body) {
     rule.give_up_if(body, stagnated);
     append_batch(body, cap, batch, iterate);

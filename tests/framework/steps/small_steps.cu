@@ -21,6 +21,14 @@ struct Mark {
   GRAPHLOOP_FUNCTION void operator()(Index& trace) const { trace = 10 * trace + digit; }
 };
 
+struct RecordMultiples {
+  GRAPHLOOP_FUNCTION void operator()(Recorder history, double value) const {
+    history.add(value);
+    const double others[] = {2 * value, 3 * value};
+    history.add(others, 2);
+  }
+};
+
 struct Compare {
   GRAPHLOOP_FUNCTION void operator()(double left, const double* right, int* sign) const {
     *sign = static_cast<int>(left > *right) - static_cast<int>(left < *right);
@@ -110,6 +118,10 @@ void scale(Sequence& steps, const Scalar<double>& value, double factor) {
 }
 
 void mark(Sequence& steps, const Scalar<Index>& trace, int digit) { steps.compute("mark", Mark{digit}, out(trace)); }
+
+void record_multiples(Sequence& steps, const History& history, const Scalar<const Index>& value) {
+  steps.compute("record_multiples", RecordMultiples{}, history, value);
+}
 
 void compare(Sequence& steps, const Scalar<double>& left, const Scalar<double>& right, const Scalar<int>& sign) {
   steps.compute("compare", Compare{}, left, right, out(sign));

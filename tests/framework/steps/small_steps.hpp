@@ -18,6 +18,8 @@ void narrow_product(Sequence& steps, const Scalar<const Index>& value, const Sca
 void scale(Sequence& steps, const Scalar<double>& value, double factor);
 /// trace = 10 * trace + digit, which shows which steps ran, and in what order.
 void mark(Sequence& steps, const Scalar<Index>& trace, int digit);
+/// Appends `value`, and then twice and three times it.
+void record_multiples(Sequence& steps, const History& history, const Scalar<const Index>& value);
 /// -1, 0 or 1.
 void compare(Sequence& steps, const Scalar<double>& left, const Scalar<double>& right, const Scalar<int>& sign);
 

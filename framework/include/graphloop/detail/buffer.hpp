@@ -124,8 +124,9 @@ class Buffer {
   BufferPointer storage_;  // The buffer that has the memory, if this one is reshaped.
 };
 
-/// Allocates a contiguous buffer. This is out of line so that the many places that make data compile quickly.
-BufferPointer make_buffer(const Context& context, ElementType type, std::span<const Index> shape);
+/// Allocates a buffer. This is out of line so that the many places that make data compile quickly.
+BufferPointer make_buffer(const Context& context, ElementType type, std::span<const Index> shape,
+                          std::size_t pitch_bytes = 0);
 
 /// These return the memory of `source` in another shape, or with another type of element. They throw UsageError if it
 /// does not fit.
@@ -141,6 +142,14 @@ struct Access {
   template <class Handle>
   static const BufferPointer& buffer(const Handle& handle) {
     return handle.buffer_;
+  }
+  template <class Handle>
+  static const BufferPointer& values(const Handle& history) {
+    return buffer(history.values_);
+  }
+  template <class Handle>
+  static const BufferPointer& count(const Handle& history) {
+    return buffer(history.count_);
   }
   static const ContextState& state(const Context& context) { return *context.state_; }
   template <class Handle>

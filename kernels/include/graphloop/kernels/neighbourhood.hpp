@@ -3,7 +3,11 @@
 
 #include <cmath>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
+
+#include <cuda/std/array>
+#include <cuda/std/limits>
 
 #include <graphloop/kernels/precision.hpp>
 #include <graphloop/types.hpp>
@@ -30,16 +34,20 @@ struct GridCell {
 
 /// One cell and those around it, as they were after the step before. Offsets should be constants, or the counters of
 /// loops with constant bounds: the values are then registers, and those that go unused cost nothing.
-template <Precision Real, int Rank, StencilShape Form, int Radius>
+template <class T, int Rank, StencilShape Form, int Radius>
 class Neighbourhood {
   static_assert(Rank == 2 || Rank == 3, "graphloop: a stencil has two or three dimensions");
-  static_assert(Radius == 1 || Radius == 2, "graphloop: a stencil's radius is 1 or 2");
+  static_assert(Radius >= 1 && Radius <= (Form == StencilShape::star ? 4 : 2),
+                "graphloop: a star's radius is 1 to 4, and a box's is 1 or 2");
+  static_assert(std::is_arithmetic_v<T>, "graphloop: a stencil holds numbers");
 
+  using Limits = cuda::std::numeric_limits<T>;
+  static constexpr T outside = Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::max();
   static constexpr int side = 2 * Radius + 1;
   static constexpr int size = Form == StencilShape::star ? 2 * Radius * Rank + 1 : side * side * (Rank == 3 ? side : 1);
 
  public:
-  using value_type = Real;
+  using value_type = T;
   static constexpr int rank = Rank;
   static constexpr StencilShape shape = Form;
   static constexpr int radius = Radius;
@@ -49,22 +57,22 @@ class Neighbourhood {
   GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read)
       : Neighbourhood(cell, read, std::make_integer_sequence<int, size>{}) {}
 
-  GRAPHLOOP_FUNCTION Real centre() const { return at(0, 0, 0); }
+  GRAPHLOOP_FUNCTION T centre() const { return at(0, 0, 0); }
 
-  /// Returns the value at an offset from the centre, or NaN if the offset lies outside the stencil's shape.
-  GRAPHLOOP_FUNCTION Real operator()(int dy, int dx) const
+  /// Returns the value at an offset from the centre. One outside the stencil's shape gives NaN, or the largest integer.
+  GRAPHLOOP_FUNCTION T operator()(int dy, int dx) const
     requires(Rank == 2)
   {
     return at(0, dy, dx);
   }
-  GRAPHLOOP_FUNCTION Real operator()(int dz, int dy, int dx) const
+  GRAPHLOOP_FUNCTION T operator()(int dz, int dy, int dx) const
     requires(Rank == 3)
   {
     return at(dz, dy, dx);
   }
 
   /// The value `offset` cells along one dimension, for an update that serves both ranks.
-  GRAPHLOOP_FUNCTION Real along(int dimension, int offset) const {
+  GRAPHLOOP_FUNCTION T along(int dimension, int offset) const {
     return at(dimension == Rank - 3 ? offset : 0, dimension == Rank - 2 ? offset : 0,
               dimension == Rank - 1 ? offset : 0);
   }
@@ -100,37 +108,40 @@ class Neighbourhood {
                                    std::integer_sequence<int, Places...> /*places*/)
       : cell_(cell), values_{read(offset_of<Places, 2>, offset_of<Places, 1>, offset_of<Places, 0>)...} {}
 
-  GRAPHLOOP_FUNCTION Real at(int dz, int dy, int dx) const {
+  GRAPHLOOP_FUNCTION T at(int dz, int dy, int dx) const {
     const auto reaches = [](int offset) { return offset >= -Radius && offset <= Radius; };
-    if (!reaches(dz) || !reaches(dy) || !reaches(dx)) return NAN;
+    if (!reaches(dz) || !reaches(dy) || !reaches(dx)) return outside;
     if constexpr (Form == StencilShape::box) {
       return values_[((Rank == 3 ? dz + Radius : 0) * side + dy + Radius) * side + dx + Radius];
     } else {
       if (dz == 0 && dy == 0) return values_[dx + Radius];
       if (dz == 0 && dx == 0) return values_[3 * Radius + dy + (dy < 0)];
       if (dy == 0 && dx == 0) return values_[5 * Radius + dz + (dz < 0)];
-      return NAN;
+      return outside;
     }
   }
 
   detail::GridCell cell_;
-  Real values_[static_cast<std::size_t>(size)];
+  T values_[static_cast<std::size_t>(size)];
 };
 
-/// The cells along each axis. Radius 1 gives the five- and seven-point stencils, which take several steps in a pass.
-template <Precision Real, int Rank, int Radius = 1>
-using StarStencil = Neighbourhood<Real, Rank, StencilShape::star, Radius>;
+/// The cells along each axis, up to a radius of 4. Radius 1 gives the five- and seven-point stencils.
+template <class T, int Rank, int Radius = 1>
+using StarStencil = Neighbourhood<T, Rank, StencilShape::star, Radius>;
 
-/// A square or cube of cells. Radius 1 gives the nine- and 27-point stencils. A GPU takes one step of a box in a pass.
-template <Precision Real, int Rank, int Radius = 1>
-using BoxStencil = Neighbourhood<Real, Rank, StencilShape::box, Radius>;
+/// A square or cube of cells, up to a radius of 2. Radius 1 gives the nine- and 27-point stencils.
+template <class T, int Rank, int Radius = 1>
+using BoxStencil = Neighbourhood<T, Rank, StencilShape::box, Radius>;
 
 /// What an update returns if the sweep is to reduce something other than the size of the change: a residual, say.
-/// Working out `measure` costs nothing in the steps before the last.
-template <Precision Real>
+/// Working out `measure` costs nothing in the steps that are not measured.
+template <Precision Real, int Fields = 1>
 struct Measured {
-  Real value;
+  std::conditional_t<Fields == 1, Real, cuda::std::array<Real, static_cast<std::size_t>(Fields)>> value;
   Real measure;
 };
+
+template <Precision Real>
+Measured(Real, Real) -> Measured<Real>;
 
 }  // namespace graphloop

@@ -19,7 +19,7 @@ struct HeatOptions {
   Boundaries boundary = Boundary::zero;
   /// The temperature past a `fixed` boundary.
   double boundary_value = 0;
-  /// Receives the largest change of any cell in each step. That needs two passes over memory for every step.
+  /// Receives the largest change of any cell in each step. With a subdomain, that needs an exchange for each.
   std::optional<History> history = std::nullopt;
   /// Set this if the field is one slab of a grid that several processes share. `steps` must then be a constant, and the
   /// field cannot be a batch of frames.

@@ -4,14 +4,23 @@
 #include <string>
 #include <utility>
 
+#include <graphloop/kernels/stencil.cuh>
+
 #include "applications/perona_malik/perona_malik_step.cuh"
-#include "common/time_steps.cuh"
+#include "common/time_step.hpp"
 
 namespace graphloop {
 namespace {
 
 // The most steps in a pass. The update costs several times a Laplacian's, so wider halos lose more than they save.
 constexpr int perona_malik_depth = 8;
+
+/// Returns a range over the frames, the rows of one frame in all its planes, and the columns.
+template <int StencilRank, class Real, int Rank>
+Range<3> cells_by_frame(const DoubleBuffer<Real, Rank>& u) {
+  return range(Rank > StencilRank ? u.extent(0) : 1,
+               (StencilRank == 3 ? u.extent(Rank - StencilRank) : 1) * u.extent(Rank - 2), u.extent(Rank - 1));
+}
 
 /// Sums the sizes of the slopes from a cell to the next along each axis. `row` counts through all of a frame's planes.
 template <class Real>
@@ -46,7 +55,7 @@ struct ClampKappa {
 template <int Rank, class Real, int FieldRank>
 void estimate_kappa(Sequence& steps, const PeronaMalikOptions& options, const AutomaticKappa& rule,
                     const DoubleBuffer<Real, FieldRank>& u, const Array<Real>& kappas) {
-  const Range<3> cells = detail::cells_by_frame<Rank>(u);
+  const Range<3> cells = cells_by_frame<Rank>(u);
   SumOfSlopes<Real> sum{cells.box().end[1], u.extent(FieldRank - 2), u.extent(FieldRank - 1), {}};
   double slopes = 0;
   for (int axis = 0; axis < Rank; ++axis) {
@@ -72,7 +81,7 @@ Loop append_with_flux(Sequence& steps, const PeronaMalikOptions& options, const 
     update.ratio_scales[axis] = static_cast<Real>(Flux::scale / spacing);
     update.weights[axis] = static_cast<Real>(options.lambda.value_or(0) / (spacing * spacing));
   }
-  const Array<Real> kappas(steps.context(), detail::cells_by_frame<Rank>(u).box().end[0]);
+  const Array<Real> kappas(steps.context(), cells_by_frame<Rank>(u).box().end[0]);
   if (const auto& fixed = options.kappa.constant()) kappas.fill(static_cast<Real>(*fixed));
   if (const auto& linear = options.kappa.linear()) {
     kappas.fill(static_cast<Real>(linear->first));
@@ -83,15 +92,15 @@ Loop append_with_flux(Sequence& steps, const PeronaMalikOptions& options, const 
   const auto sweep = [&](Sequence& sequence, const char* name, Index count, const Scalar<const Index>& first) {
     const StencilOptions stencil{
         .boundary = options.boundary, .boundary_value = options.boundary_value, .max_depth = perona_malik_depth};
+    if (options.history)
+      return repeat_stencil(sequence, name, count, u, stencil, *options.history, update, kappas, first, step_number);
     return repeat_stencil(sequence, name, count, u, stencil, update, kappas, first, step_number);
   };
   const std::optional<AutomaticKappa>& rule = options.kappa.automatic();
-  if (!rule && !options.history)
-    return sweep(steps, "perona_malik", options.iterations, Scalar<Index>(steps.context()));
+  if (!rule) return sweep(steps, "perona_malik", options.iterations, Scalar<Index>(steps.context()));
   return steps.repeat("perona_malik", options.iterations, [&](Sequence& body) {
-    if (rule) estimate_kappa<Rank>(body, options, *rule, u, kappas);
+    estimate_kappa<Rank>(body, options, *rule, u, kappas);
     sweep(body, "step", 1, body.iteration());
-    if (options.history) detail::record_largest_change(body, *options.history, u);
   });
 }
 

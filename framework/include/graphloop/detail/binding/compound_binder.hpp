@@ -1,7 +1,8 @@
-// The binding rules for arguments that are made of other arguments: assemble() and group().
+// The binding rules for arguments that are made of other arguments: assemble(), group() and a History.
 #pragma once
 
 #include <graphloop/detail/binding/position_binder.hpp>
+#include <graphloop/history.hpp>
 
 namespace graphloop::detail {
 
@@ -57,6 +58,28 @@ class Binder<Kind, Parameter, Group<Struct, Arguments...>> {
   using Parts = std::conditional_t<fits, Pairing<Kind, Members, Arguments...>, Pairing<Kind, Types<>>>;
 
   typename Parts::Binders parts_;
+};
+
+template <StepKind Kind, class Parameter>
+class Binder<Kind, Parameter, History> {
+ public:
+  static constexpr bool fits = std::same_as<std::remove_cvref_t<Parameter>, Recorder> && ReadOnlyParameter<Parameter>;
+  static_assert(fits, "graphloop: take a History as graphloop::Recorder");
+
+  Binder(const History& history, Inventory& inventory)
+      : values_(inventory.add(Access::values(history), {UseKind::write})),
+        count_(inventory.add(Access::count(history), {.kind = UseKind::write, .starts_at_zero = true})),
+        capacity_(history.capacity()) {}
+
+  Recorder bind(const Invocation& invocation) const {
+    return Access::make<Recorder>(static_cast<double*>(invocation.bindings[values_].address),
+                                  static_cast<Index*>(invocation.bindings[count_].address), capacity_);
+  }
+
+ private:
+  std::size_t values_;
+  std::size_t count_;
+  Index capacity_;
 };
 
 }  // namespace graphloop::detail

@@ -25,6 +25,7 @@ struct Usage {
   Reduction reduction{};
   bool bare_pointer = false;
   bool write_only = false;
+  bool starts_at_zero = false;  ///< Whether each launch of the program first clears this Scalar.
 };
 
 /// One appearance of a buffer among a step's arguments.

@@ -86,7 +86,7 @@ class Interpreter {
         if (op.interrupt) slots_[op.interrupt] = 0;
         break;
       case Opcode::advance:
-        slots_[op.counter] += op.amount;
+        slots_[op.counter] += !op.a || slots_[op.a] > op.amount ? op.amount : slots_[op.a] < 1 ? 1 : slots_[op.a];
         break;
       case Opcode::leave:
         if (const Result result = take_result(); result.holds || result.non_finite) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include <cuda/std/utility>
 
@@ -18,25 +19,46 @@ namespace graphloop::detail {
 template <class Base>
 struct ColumnPass : Base {
   using Real = typename Base::Real;
-  static constexpr PatchLayout layout = layout_of(PassKernel::column, sizeof(Real), Base::side_fields);
+  using Result = typename Base::Result;
+  using From = typename Base::From;
+  static constexpr PatchLayout layout = layout_of(PassKernel::column, Base::form);
   static constexpr int block_threads = layout.threads;
-  static constexpr int min_blocks = 1;
+  static constexpr int min_blocks = layout.min_blocks;
 
   KernelShape shape(const Occupancy& /*occupancy*/) const { return this->shape_with(this->plan.tiles); }
 
   template <class Sink, class... Inputs>
-  __device__ __forceinline__ void on_device(GridMemory<const Real> from, GridMemory<Real> to, Index done, Index total,
+  __device__ __forceinline__ void on_device(const From& from, const typename Base::To& to, Index done, Index total,
                                             Sink&& sink, const Inputs&... inputs) const {
     [[maybe_unused]] const int frame = this->plan.tile(blockIdx.x).frame;
-    move_down(from, to, PassSteps(this->plan, done, total), sink, in_frame(inputs, frame)...);
+    const PassSteps steps(this->plan.depth, done, total);
+    if constexpr (IsMeter<Sink>) {
+      using Meter = BlockMeter<std::remove_cvref_t<Sink>, layout>;
+      typename Meter::Share shares[levels];
+      const auto measure = [&](int level, const Result& result) { result.add_to(shares[level]); };
+      move_down(from, to[0], steps, measure, in_frame(inputs, frame)...);
+      const Meter meter(sink, this->plan, steps.count);
+#pragma unroll
+      for (int level = 0; level < levels; ++level) {
+        if (level >= levels - steps.count) meter.add(level - (levels - steps.count), shares[level]);
+      }
+      meter.finish();
+    } else {
+      mark_unless_measured(sink, steps);
+      const auto measure = [&](int level, const Result& result) {
+        if (level == levels - 1 && steps.ends_sweep) result.add_to(sink);
+      };
+      move_down(from, to[0], steps, measure, in_frame(inputs, frame)...);
+    }
   }
 
  private:
-  template <class Sink, class... Inputs>
-  __device__ __forceinline__ void move_down(const GridMemory<const Real>& from, const GridMemory<Real>& to,
-                                            const PassSteps& steps, Sink& sink, const Inputs&... inputs) const {
+  /// Calls `measure(level, result)` for each step of every cell that the tile owns and no boundary keeps.
+  template <class Measure, class... Inputs>
+  __device__ __forceinline__ void move_down(const From& fields, const GridMemory<Real>& to, const PassSteps& steps,
+                                            const Measure& measure, const Inputs&... inputs) const {
     const PassPlan& plan = this->plan;
-    mark_unless_measured(sink, steps);
+    const GridMemory<const Real>& from = fields[0];
     const Column column(plan, from, to);
     const TileSpan& planes = column.tile.z;
     const int count = uniform(steps.count);
@@ -63,10 +85,11 @@ struct ColumnPass : Base {
         const int plane = z - 1 - step;
         column.publish(front, written + level * plane_strips);
         const Middle middle(column, read + level * plane_strips);
-        if (plane == column.first_plane) back[level] = middle.ghost(column.z_ghost);
-        if (plane == column.last_plane) front = middle.ghost(column.z_ghost);
-        const bool measures = level == levels - 1 && steps.ends_sweep && planes.owns(plane);
-        front = advance(column, plane, steps.first + step, back[level], middle, front, measures, sink, inputs...);
+        if (plane == column.first_plane) back[level] = middle.ghost(plan.z.low);
+        if (plane == column.last_plane) front = middle.ghost(plan.z.high);
+        const auto measure_level = [&](const Result& result) { measure(level, result); };
+        front =
+            advance(fields, column, plane, steps.first + step, back[level], middle, front, measure_level, inputs...);
         back[level] = middle.patch;
       }
       if (planes.owns(z - count)) column.store(to, z - count, front);
@@ -82,6 +105,26 @@ struct ColumnPass : Base {
   static constexpr std::ptrdiff_t row_strips = lanes;
   static constexpr int nowhere = INT32_MIN;
   using Row = Strip<Real, columns>;
+
+  /// Computes AxisEnd::ghost, with the edge held in registers.
+  class Ghosts {
+   public:
+    __device__ __forceinline__ explicit Ghosts(const AxisEnd& edge)
+        : is_constant_(uniform(static_cast<int>(edge.is_constant())) != 0), outside_(uniform(edge.ghost(Real{0}))) {}
+    __device__ __forceinline__ Real operator()(Real inside) const { return is_constant_ ? outside_ : inside; }
+
+   private:
+    bool is_constant_;
+    Real outside_;
+  };
+
+  /// Returns the strip of ghosts that lies next to a strip at an edge.
+  __device__ __forceinline__ static Row ghosts_of(const Row& strip, const AxisEnd& edge) {
+    Row result;
+#pragma unroll
+    for (int j = 0; j < columns; ++j) result[j] = edge.ghost(strip[j]);
+    return result;
+  }
 
   struct Patch {
     __device__ __forceinline__ Row& operator[](int row) { return strips[row]; }
@@ -106,10 +149,13 @@ struct ColumnPass : Base {
       for (int i = 0; i < rows; ++i) {
         sources[i] = from.row(plan, tile.frame, 0, source_rows[i]) + (moves_whole ? source_columns[0] & -columns : 0);
 #pragma unroll
-        for (int j = 0; j < columns; ++j)
+        for (int j = 0; j < columns; ++j) {
           owned |= static_cast<int>(tile.y.owns(top + i) && tile.x.owns(left + j)) << (i * columns + j);
+          kept |= static_cast<int>(plan.y.keeps(top + i) || plan.x.keeps(left + j)) << (i * columns + j);
+        }
       }
       owned = opaque(owned);
+      kept = opaque(kept);
       target = to.row(plan, tile.frame, 0, top) + left;
     }
 
@@ -160,13 +206,13 @@ struct ColumnPass : Base {
       for (int i = 0; i < rows; ++i) {
 #pragma unroll
         for (int j = 1; j < columns; ++j) {
-          if (ends_at_column >> (j - 1) & 1) place_in_plane[i * row_strips][j] = x_ghost(patch[i][j - 1]);
+          if (ends_at_column >> (j - 1) & 1) place_in_plane[i * row_strips][j] = east_ghost(patch[i][j - 1]);
         }
       }
-      if (meets_top) place_in_plane[-row_strips] = patch[0].ghost(y_ghost);
+      if (meets_top) place_in_plane[-row_strips] = ghosts_of(patch[0], plan.y.low);
 #pragma unroll
       for (int i = 0; i < rows; ++i) {
-        if (ends_at_row >> i & 1) place_in_plane[(i + 1) * row_strips] = patch[i].ghost(y_ghost);
+        if (ends_at_row >> i & 1) place_in_plane[(i + 1) * row_strips] = ghosts_of(patch[i], plan.y.high);
       }
     }
 
@@ -190,10 +236,12 @@ struct ColumnPass : Base {
     int ends_at_column = opaque(last_row >= 0 && last_column >= 0 && last_column < columns - 1 ? 1 << last_column : 0);
     bool meets_top = top == 0 && !plan.y.periodic();
     bool has_ghosts = __any_sync(all_lanes, meets_top || (ends_at_row | ends_at_column) != 0);
-    Ghosts<Real> z_ghost{plan.z};
-    Ghosts<Real> y_ghost{plan.y};
-    Ghosts<Real> x_ghost{plan.x};
-    int owned = 0;  ///< One bit for each cell of the patch, set if the tile owns that cell.
+    Ghosts west_ghost{plan.x.low};
+    Ghosts east_ghost{plan.x.high};
+    /// Each has one bit for each cell of the patch: whether the tile owns it, and whether a boundary in x or y keeps
+    /// it.
+    int owned = 0;
+    int kept = 0;
     int source_rows[rows];
     int source_columns[columns];
     const Real* sources[rows];
@@ -209,8 +257,8 @@ struct ColumnPass : Base {
         patch[i] = place_in_plane[i * row_strips];
         const Real before = __shfl_up_sync(all_lanes, patch[i][columns - 1], 1, lanes);
         const Real after = __shfl_down_sync(all_lanes, patch[i][0], 1, lanes);
-        const Real left_ghost = column.x_ghost(patch[i][0]);
-        const Real right_ghost = column.x_ghost(patch[i][columns - 1]);
+        const Real left_ghost = column.west_ghost(patch[i][0]);
+        const Real right_ghost = column.east_ghost(patch[i][columns - 1]);
         west[i] = column.meets_left ? left_ghost : before;
         east[i] = column.last_column == columns - 1 ? right_ghost : after;
       }
@@ -221,10 +269,10 @@ struct ColumnPass : Base {
       return j < 0 ? west[i] : j == columns ? east[i] : patch[i][j];
     }
 
-    __device__ __forceinline__ Patch ghost(const Ghosts<Real>& ghost_of) const {
+    __device__ __forceinline__ Patch ghost(const AxisEnd& edge) const {
       Patch result;
 #pragma unroll
-      for (int i = 0; i < rows; ++i) result[i] = patch[i].ghost(ghost_of);
+      for (int i = 0; i < rows; ++i) result[i] = ghosts_of(patch[i], edge);
       return result;
     }
 
@@ -235,27 +283,35 @@ struct ColumnPass : Base {
     Real east[rows];
   };
 
-  template <class Sink, class... Inputs>
-  __device__ __forceinline__ Patch advance(const Column& column, int plane, Index step, const Patch& back,
-                                           const Middle& middle, const Patch& front, [[maybe_unused]] bool measures,
-                                           [[maybe_unused]] Sink& sink, const Inputs&... inputs) const {
+  template <class Measure, class... Inputs>
+  __device__ __forceinline__ Patch advance(const From& fields, const Column& column, int plane, Index step,
+                                           const Patch& back, const Middle& middle, const Patch& front,
+                                           const Measure& measure, const Inputs&... inputs) const {
     const PassPlan& plan = this->plan;
     Patch patch;
     const int z = plan.z.locate(plane);
+    const int kept = plan.z.keeps(plane) ? ~0 : column.kept;
+    const int measured = column.tile.z.owns(plane) ? column.owned & ~kept : 0;
 #pragma unroll
     for (int i = 0; i < rows; ++i) {
 #pragma unroll
       for (int j = 0; j < columns; ++j) {
-        const auto read = [&](int dz, int dy, int dx) {
+        const auto read = [&](int /*field*/, int dz, int dy, int dx) {
           return dz < 0 ? back[i][j] : dz > 0 ? front[i][j] : middle(i + dy, j + dx);
         };
-        const GlobalReader<3> sides{plan, column.tile.frame, z, column.source_rows[i], column.source_columns[j]};
-        const Measured<Real> result = this->point.on_device(sides.cell(), step, read, sides, inputs...);
-        patch[i][j] = result.value;
-        if constexpr (has_result<Sink>) {
-          if (measures && column.owns(i, j)) sink.add(result.measure);
-        }
+        const BoundedReader<3, From> sides{
+            plan, fields, {column.tile.frame, z, column.source_rows[i], column.source_columns[j]}};
+        const Result result = this->point.on_device(sides.at, step, read, sides, inputs...);
+        patch[i][j] = result.values[0];
+        if (measured >> (i * columns + j) & 1) measure(result);
       }
+    }
+    if (kept == 0) return patch;
+    // Hiding the mask stops the compiler from doing this work ahead of the test.
+    const int restored = opaque(kept);
+#pragma unroll
+    for (int cell = 0; cell < rows * columns; ++cell) {
+      if (restored >> cell & 1) patch[cell / columns][cell % columns] = middle(cell / columns, cell % columns);
     }
     return patch;
   }

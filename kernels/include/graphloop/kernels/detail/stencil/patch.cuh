@@ -1,4 +1,4 @@
-// The piece of a row that one thread of a tuned pass holds, and how it moves to and from memory.
+// The piece of a row that one thread of a pass holds, and how it moves to and from memory.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,15 @@ namespace graphloop::detail {
 inline constexpr unsigned all_lanes = ~0U;
 
 /// Tells the compiler that a value is the same in every lane of a warp.
-__device__ __forceinline__ int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
+template <class T>
+__device__ __forceinline__ T uniform(T value) {
+  return __shfl_sync(all_lanes, value, 0);
+}
+
+/// Returns a mask of the bits from `begin` up to `end`, of those below `count`, which is less than 32.
+__device__ __forceinline__ unsigned bits_between(int begin, int end, int count) {
+  return ~0U << max(0, min(begin, count)) & ~(~0U << max(0, min(end, count)));
+}
 
 /// Returns `value` unchanged, but in a register of the compiler's choice, by an XOR with PassPlan::zero. Cells that are
 /// loaded or stored four at a time are otherwise tied to registers that put opposite neighbours in one bank, which
@@ -21,49 +29,28 @@ __device__ __forceinline__ float detached(float value, int zero) {
 }
 __device__ __forceinline__ double detached(double value, int /*zero*/) { return value; }
 
-/// Computes TileAxis::ghost, with the axis's boundary held in registers.
-template <class Real>
-class Ghosts {
- public:
-  __device__ __forceinline__ explicit Ghosts(const TileAxis& axis)
-      : reflects_(uniform(axis.reflects()) != 0), outside_(__shfl_sync(all_lanes, axis.ghost(Real{0}), 0)) {}
-  __device__ __forceinline__ Real operator()(Real inside) const { return reflects_ ? inside : outside_; }
-
- private:
-  bool reflects_;
-  Real outside_;
-};
-
 __device__ __forceinline__ bool is_inside(const TileAxis& axis, const TileSpan& span) {
   return span.origin >= 0 && span.origin + axis.size <= axis.extent;
 }
 
+/// Whether every row of `memory` is aligned for loads and stores of `Columns` cells at once.
+template <int Columns, class T>
+__device__ __forceinline__ bool is_aligned_for(const GridMemory<T>& memory) {
+  return (reinterpret_cast<std::uintptr_t>(memory.data) | static_cast<std::size_t>(memory.pitch) * sizeof(T)) %
+             (Columns * sizeof(T)) ==
+         0;
+}
+
 template <class Real, int Columns>
 struct alignas(Columns * sizeof(Real)) Strip {
-  __device__ __forceinline__ Real& operator[](int column) { return values[column]; }
-  __device__ __forceinline__ const Real& operator[](int column) const { return values[column]; }
-
-  /// Returns the strip of ghost cells that lies next to this one, past a boundary.
-  __device__ __forceinline__ Strip ghost(const Ghosts<Real>& ghost_of) const {
-    Strip result;
-#pragma unroll
-    for (int column = 0; column < Columns; ++column) result[column] = ghost_of(values[column]);
-    return result;
-  }
-
-  /// Whether every row of `memory` is aligned for loads and stores of whole strips.
-  template <class T>
-  __device__ __forceinline__ static bool suits(const GridMemory<T>& memory) {
-    return (reinterpret_cast<std::uintptr_t>(memory.data) | static_cast<std::size_t>(memory.pitch) * sizeof(Real)) %
-               sizeof(Strip) ==
-           0;
-  }
+  GRAPHLOOP_FUNCTION Real& operator[](int column) { return values[column]; }
+  GRAPHLOOP_FUNCTION const Real& operator[](int column) const { return values[column]; }
 
   /// Whether the tile can move whole strips: they are aligned, and each lies wholly inside the grid or wholly outside.
   template <class T>
   __device__ __forceinline__ static bool move_whole(const PassPlan& plan, const Tile& tile,
                                                     const GridMemory<T>& memory) {
-    return suits(memory) && (plan.x.extent % Columns == 0 || is_inside(plan.x, tile.x));
+    return is_aligned_for<Columns>(memory) && (plan.x.extent % Columns == 0 || is_inside(plan.x, tile.x));
   }
 
   Real values[static_cast<std::size_t>(Columns)];
@@ -77,13 +64,21 @@ class AxisWalk {
         last_(axis.extent - 1),
         wraps_at_(axis.periodic() ? last_ : INT32_MAX) {}
 
-  __device__ __forceinline__ int next() {
-    const int result = max(0, min(index_, last_));
+  __device__ __forceinline__ int next() { return max(0, min(advance(), last_)); }
+
+  /// Mirrors an index that is up to one extent outside, before it is clamped.
+  __device__ __forceinline__ int next_mirrored() {
+    const int index = advance();
+    return max(0, min(index < 0 ? -1 - index : index > last_ ? last_ + 1 - (index - last_) : index, last_));
+  }
+
+ private:
+  __device__ __forceinline__ int advance() {
+    const int result = index_;
     index_ = index_ == wraps_at_ ? 0 : index_ + 1;
     return result;
   }
 
- private:
   int index_;
   int last_;
   int wraps_at_;

@@ -3,11 +3,12 @@
 
 #include <cmath>
 #include <concepts>
+#include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include <graphloop/kernels/detail/stencil/pass_plan.hpp>
 #include <graphloop/kernels/neighbourhood.hpp>
-#include <graphloop/view.hpp>
 
 namespace graphloop::detail {
 
@@ -23,16 +24,49 @@ struct GridMemory {
   }
 };
 
-/// A read-only array beside the grid. The update takes it as `Parameter`: the value at the centre, or a Neighbourhood.
-template <class Real, class Parameter, int Slot>
+/// The memory of each field.
+template <class T, int Count>
+struct FieldMemory {
+  GRAPHLOOP_FUNCTION const GridMemory<T>& operator[](int field) const { return fields[field]; }
+
+  GridMemory<T> fields[static_cast<std::size_t>(Count)];
+};
+
+/// What a parameter reads of its array: only the centre, unless it is a Neighbourhood.
+template <class Parameter>
+struct Reach {
+  using Element = Parameter;
+  static constexpr int radius = 0;
+  static constexpr bool box = false;
+};
+
+template <class T, int Rank, StencilShape Form, int Radius>
+struct Reach<Neighbourhood<T, Rank, Form, Radius>> {
+  using Element = T;
+  static constexpr int radius = Radius;
+  static constexpr bool box = Form == StencilShape::box;
+};
+
+/// A read-only array beside the grid. The update takes it as `Parameter`.
+template <class Parameter, int Slot>
 struct SideField {
   using parameter_type = Parameter;
-  static constexpr int slot = Slot;  ///< This field's position among the update's side fields.
-  GridMemory<const Real> memory;
+  /// This field's position among the side fields of the grid's own type, or -1 if it has another.
+  static constexpr int slot = Slot;
+  GridMemory<const typename Reach<Parameter>::Element> memory;
 };
 
 template <class T>
 concept IsSideField = requires { typename T::parameter_type; };
+
+/// Calls `visit` on those of the inputs that are side fields.
+template <class Visit, class... Inputs>
+GRAPHLOOP_FUNCTION void for_each_side_field(const Visit& visit, const Inputs&... inputs) {
+  [[maybe_unused]] const auto filter = [&]<class Input>([[maybe_unused]] const Input& input) {
+    if constexpr (IsSideField<Input>) visit(input);
+  };
+  (filter(inputs), ...);
+}
 
 /// An array with a value for each frame.
 template <class Real>
@@ -50,52 +84,89 @@ GRAPHLOOP_FUNCTION Real in_frame(const FrameValues<Real>& input, int frame) {
   return input.values[frame];
 }
 
-/// Takes the place of an accumulator in a sweep that reduces nothing.
-struct NoResult {};
-
-template <class Sink>
-inline constexpr bool has_result = !std::same_as<std::remove_cvref_t<Sink>, NoResult>;
-
-/// Calls `visit` on those of the inputs that are side fields.
-template <class Visit, class... Inputs>
-GRAPHLOOP_FUNCTION void for_each_side_field(const Visit& visit, const Inputs&... inputs) {
-  [[maybe_unused]] const auto filter = [&]<class Input>([[maybe_unused]] const Input& input) {
-    if constexpr (IsSideField<Input>) visit(input.memory, Input::slot);
-  };
-  (filter(inputs), ...);
+/// The difference is kept out of any fma with the update's last product, so that it is that of the stored values.
+template <class Real>
+GRAPHLOOP_FUNCTION Real size_of_change(Real after, Real before) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::same_as<Real, float>) {
+    return fabsf(__fsub_rn(after, before));
+  } else {
+    return fabs(__dsub_rn(after, before));
+  }
+#else
+  return std::abs(after - before);
+#endif
 }
 
-/// The steps that one pass takes.
-struct PassSteps {
-  GRAPHLOOP_FUNCTION PassSteps(const PassPlan& plan, Index done, Index total)
-      : first(done),
-        count(total - done < plan.depth ? static_cast<int>(total - done) : plan.depth),
-        ends_sweep(total - done <= plan.depth) {}
+/// A cell's new value in each field, and what it adds to the measure of the step.
+template <class Real, int Fields, int Measures>
+struct CellResult {
+  template <class Total>
+  GRAPHLOOP_FUNCTION void add_to(Total& total) const {
+    for (const Real measure : measures) total.add(measure);
+  }
 
-  Index first;
-  int count;
-  bool ends_sweep;
+  Real values[static_cast<std::size_t>(Fields)];
+  Real measures[static_cast<std::size_t>(Measures)];
 };
 
-/// The device and the host have separate calls, so that an update that lacks one of them is a compile error.
-template <class Stencil, class Update>
-struct PointUpdate {
-  using Real = typename Stencil::value_type;
+template <class Update, class Returned, bool HasLevels, class Places, class... Parameters>
+struct PointUpdate;
 
-  /// `read(dz, dy, dx)` gives the grid, and `read_side(memory, slot, dz, dy, dx)` a side field.
+/// `Parameters` are those that take the fields. The device and the host have separate calls, so that an update that
+/// lacks one of them is a compile error.
+template <class Update, class Returned, bool HasLevels, std::size_t... Places, class... Parameters>
+struct PointUpdate<Update, Returned, HasLevels, std::index_sequence<Places...>, Parameters...> {
+  using Real = std::common_type_t<typename Reach<Parameters>::Element...>;
+  static constexpr int fields = sizeof...(Parameters);
+  static constexpr int updated = HasLevels ? 1 : fields;
+  static constexpr bool is_measured = std::same_as<Returned, Measured<Real, updated>>;
+  using Result = CellResult<Real, fields, is_measured ? 1 : updated>;
+
+  GRAPHLOOP_FUNCTION static constexpr int radius_of(int field) {
+    return ((field == static_cast<int>(Places) ? Reach<Parameters>::radius : 0) + ...);
+  }
+  GRAPHLOOP_FUNCTION static constexpr bool is_box(int field) {
+    return ((field == static_cast<int>(Places) && Reach<Parameters>::box) || ...);
+  }
+
+  /// `read(field, dz, dy, dx)` gives the grid, and `read_side(side_field, dz, dy, dx)` a side field.
   template <class Read, class ReadSide, class... Inputs>
-  __device__ __forceinline__ Measured<Real> on_device(const GridCell& cell, [[maybe_unused]] Index step,
-                                                      const Read& read, [[maybe_unused]] const ReadSide& read_side,
-                                                      const Inputs&... inputs) const {
-    const Stencil u(cell, read);
-    return measured(update(u, present(inputs, cell, step, read_side)...), u.centre());
+  __device__ __forceinline__ Result on_device(const GridCell& cell, [[maybe_unused]] Index step, const Read& read,
+                                              [[maybe_unused]] const ReadSide& read_side,
+                                              const Inputs&... inputs) const {
+    return result_of(
+        update(gather<Parameters>(cell, read, static_cast<int>(Places))..., present(inputs, cell, step, read_side)...),
+        read);
   }
 
   template <class Read, class ReadSide, class... Inputs>
-  Measured<Real> on_host(const GridCell& cell, [[maybe_unused]] Index step, const Read& read,
-                         [[maybe_unused]] const ReadSide& read_side, const Inputs&... inputs) const {
-    const Stencil u(cell, read);
-    return measured(update(u, present(inputs, cell, step, read_side)...), u.centre());
+  Result on_host(const GridCell& cell, [[maybe_unused]] Index step, const Read& read,
+                 [[maybe_unused]] const ReadSide& read_side, const Inputs&... inputs) const {
+    return result_of(
+        update(gather<Parameters>(cell, read, static_cast<int>(Places))..., present(inputs, cell, step, read_side)...),
+        read);
+  }
+
+  Update update;
+
+ private:
+  template <class Read, class Array>
+  struct ReadOne {
+    GRAPHLOOP_FUNCTION auto operator()(int dz, int dy, int dx) const { return read(array, dz, dy, dx); }
+
+    const Read& read;
+    const Array& array;
+  };
+
+  template <class Parameter, class Read, class Array>
+  GRAPHLOOP_FUNCTION static Parameter gather([[maybe_unused]] const GridCell& cell, const Read& read,
+                                             const Array& array) {
+    if constexpr (Reach<Parameter>::radius == 0) {
+      return read(array, 0, 0, 0);
+    } else {
+      return Parameter(cell, ReadOne<Read, Array>{read, array});
+    }
   }
 
   template <class Input, class ReadSide>
@@ -104,86 +175,36 @@ struct PointUpdate {
                                                    [[maybe_unused]] const ReadSide& read_side) {
     if constexpr (std::same_as<Input, StepNumber>) {
       return step;
-    } else if constexpr (!IsSideField<Input>) {
-      return input;
-    } else if constexpr (std::same_as<typename Input::parameter_type, Real>) {
-      return read_side(input.memory, Input::slot, 0, 0, 0);
+    } else if constexpr (IsSideField<Input>) {
+      return gather<typename Input::parameter_type>(cell, read_side, input);
     } else {
-      return Stencil(cell, SideReader<ReadSide>{read_side, input.memory, Input::slot});
+      return input;
     }
   }
 
-  template <class ReadSide>
-  struct SideReader {
-    GRAPHLOOP_FUNCTION Real operator()(int dz, int dy, int dx) const { return read_side(memory, slot, dz, dy, dx); }
-
-    const ReadSide& read_side;
-    const GridMemory<const Real>& memory;
-    int slot;
-  };
-
-  GRAPHLOOP_FUNCTION static Measured<Real> measured(const Measured<Real>& result, Real /*before*/) { return result; }
-  GRAPHLOOP_FUNCTION static Measured<Real> measured(Real value, Real before) {
-    return {value, std::abs(value - before)};
+  template <class Read>
+  GRAPHLOOP_FUNCTION static Result result_of(const Returned& returned, const Read& read) {
+    Result result;
+    if constexpr (is_measured) {
+      set_values(result, returned.value);
+      result.measures[0] = returned.measure;
+    } else {
+      set_values(result, returned);
+      for (int field = 0; field < updated; ++field)
+        result.measures[field] = size_of_change(result.values[field], read(field, 0, 0, 0));
+    }
+    if constexpr (HasLevels) result.values[1] = read(0, 0, 0, 0);
+    return result;
   }
 
-  Update update;
+  template <class Values>
+  GRAPHLOOP_FUNCTION static void set_values(Result& result, const Values& values) {
+    if constexpr (updated == 1) {
+      result.values[0] = values;
+    } else {
+      ((result.values[Places] = values[Places]), ...);
+    }
+  }
 };
-
-/// Reads around one cell, straight from global memory.
-template <int Rank>
-struct GlobalReader {
-  GRAPHLOOP_FUNCTION GridCell cell() const { return {frame, plane(0), plan.y.near(y), plan.x.near(x)}; }
-
-  template <class Real>
-  GRAPHLOOP_FUNCTION Real operator()(const GridMemory<const Real>& memory, int /*slot*/, int dz, int dy, int dx) const {
-    // A View of const elements lets the compiler share loads, and start them before stores.
-    const View<const Real> row(memory.row(plan, frame, plane(dz), plan.y.near(y + dy)), plan.x.extent);
-    return after_wait(row)(plan.x.near(x + dx));
-  }
-
-  GRAPHLOOP_FUNCTION int plane(int dz) const { return Rank == 3 ? plan.z.near(z + dz) : 0; }
-
-  const PassPlan& plan;
-  int frame;
-  int z;
-  int y;
-  int x;
-};
-
-/// Reads the grid itself around one cell, and applies the boundaries.
-template <int Rank, class Real>
-struct BoundedReader {
-  GRAPHLOOP_FUNCTION Real operator()(int dz, int dy, int dx) const {
-    Real value = at(grid, 0, dz, dy, dx);
-    if (dx != 0) value = at.plan.x.bounded(at.x + dx, value);
-    if (dy != 0) value = at.plan.y.bounded(at.y + dy, value);
-    return dz != 0 ? at.plan.z.bounded(at.z + dz, value) : value;
-  }
-
-  GlobalReader<Rank> at;
-  const GridMemory<const Real>& grid;
-};
-
-/// Reads the grid or a side field around a cell whose stencil lies within the grid.
-template <class Real>
-struct InnerReader {
-  GRAPHLOOP_FUNCTION Real operator()(int dz, int dy, int dx) const { return (*this)(grid, 0, dz, dy, dx); }
-  GRAPHLOOP_FUNCTION Real operator()(const GridMemory<const Real>& memory, int /*slot*/, int dz, int dy, int dx) const {
-    return memory.row(plan, at.frame, at.z + dz, at.y + dy)[at.x + dx];
-  }
-
-  const PassPlan& plan;
-  GridCell at;
-  const GridMemory<const Real>& grid;
-};
-
-/// Only the last pass of a sweep reduces a result. This makes the others give NaN, which a cancelled sweep reports.
-template <class Sink>
-GRAPHLOOP_FUNCTION void mark_unless_measured([[maybe_unused]] Sink& sink, [[maybe_unused]] const PassSteps& steps) {
-  if constexpr (has_result<Sink>) {
-    if (!steps.ends_sweep) sink.add(NAN);
-  }
-}
 
 }  // namespace graphloop::detail

@@ -1,9 +1,11 @@
-// The tuned pass for five-point stencils. A block keeps a whole tile in registers while it takes the steps.
+// The tuned pass for 2-D stencils. A block keeps a whole tile of every field in registers while it takes the steps.
 //
 // Each warp holds a band of rows. Neighbours in x come by shuffle, and those in other bands through shared memory, at
-// one barrier a step. A pass reads each array once and writes the grid once; the halos, which are read again, come from
-// the cache.
+// one barrier a step. A pass reads each array once and writes each field once; the halos, which are read again, come
+// from the cache.
 #pragma once
+
+#include <type_traits>
 
 #include <graphloop/kernels/detail/stencil/plain_pass.cuh>
 #include <graphloop/kernels/detail/stencil/tile_band.cuh>
@@ -14,57 +16,76 @@ namespace graphloop::detail {
 
 template <PassKernel Size, class Base>
 struct TilePass : Base {
+  using Point = typename Base::Point;
   using Real = typename Base::Real;
-  static constexpr PatchLayout layout = layout_of(Size, sizeof(Real), Base::side_fields, Base::varies_by_step);
+  using Result = typename Base::Result;
+  using To = typename Base::To;
+  static constexpr PatchLayout layout = layout_of(Size, Base::form);
   static constexpr int block_threads = layout.threads;
-  /// This bound allows each thread 128 registers.
-  static constexpr int min_blocks = 512 / block_threads;
+  static constexpr int min_blocks = layout.min_blocks;
 
   KernelShape shape(const Occupancy& occupancy) const {
     return this->shape_with(occupancy.resident_blocks(this->plan.shared_bytes));
   }
 
   template <class Sink, class... Inputs>
-  __device__ __forceinline__ void on_device(GridMemory<const Real> from, GridMemory<Real> to, Index done, Index total,
+  __device__ __forceinline__ void on_device(const typename Base::From& from, const To& to, Index done, Index total,
                                             Sink&& sink, const Inputs&... inputs) const {
     const PassPlan& plan = this->plan;
-    typename Stage::Sources sources{from};
-    for_each_side_field([&](const GridMemory<const Real>& memory, int slot) { sources[1 + slot] = memory; }, inputs...);
-    const int index = uniform(static_cast<int>(threadIdx.x) / layout.lanes);
-    Stage stage(shared_memory<Real>() + Band::shared_cells, index);
+    typename Stage::Sources sources;
+#pragma unroll
+    for (int field = 0; field < fields; ++field) sources[field] = from[field];
+    for_each_side_field(
+        [&]<class Side>([[maybe_unused]] const Side& side) {
+          if constexpr (Side::slot >= 0) sources[fields + Side::slot] = side.memory;
+        },
+        inputs...);
+    const int index = uniform(static_cast<int>(threadIdx.x) / lanes);
+    Stage stage(shared_memory<Real>() + edge_cells, index);
     stage.begin(plan, plan.tile(blockIdx.x), sources);
-    Band band(plan, index);
+    Band band(plan, index, shared_memory<Real>() + edge_cells + Stage::shared_cells);
 
-    const PassSteps steps(plan, done, total);
-    mark_unless_measured(sink, steps);
-    const int count = uniform(steps.count);
-    const int measured_step = uniform(steps.ends_sweep ? count - 1 : -1);
+    PassSteps steps(plan.depth, done, total);
+    steps.count = uniform(steps.count);
+    const auto take_tiles = [&](auto& measures) {
 #pragma unroll 1
-    for (unsigned number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
-      stage.finish(sources);
-      const Tile tile = plan.tile(number);
-      band.move_to(tile);
-      const Corner corner{tile.frame, {plan.y, band.top_in(tile)}, {plan.x, band.left_in(tile)}};
-      Sides sides;
-      take_over(stage, band, sides);
-      if (number + gridDim.x < plan.tiles) {
-        __syncthreads();
-        stage.begin(plan, plan.tile(number + gridDim.x), sources);
+      for (unsigned number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
+        const Tile tile = plan.tile(number);
+        band.move_to(tile);
+        const Corner corner{tile.frame, {plan.y, band.top_in(tile)}, {plan.x, band.left_in(tile)}};
+        stage.finish(sources);
+        advance(number, steps, stage, sources, band, corner, to, measures, hold(inputs, stage, band, tile)...);
       }
-      advance(number, steps.first, count, measured_step, stage, sources, band, sides, corner, to, sink,
-              in_frame(inputs, tile.frame)...);
+    };
+    if constexpr (IsMeter<Sink>) {
+      const BlockMeter<std::remove_cvref_t<Sink>, layout> meter(sink, plan, steps.count);
+      take_tiles(meter);
+      meter.finish();
+    } else {
+      mark_unless_measured(sink, steps);
+      take_tiles(sink);
     }
   }
 
  private:
+  static constexpr int lanes = layout.lanes;
   static constexpr int rows = layout.rows;
   static constexpr int columns = layout.columns;
-  static constexpr int arrays = 1 + Base::side_fields;
-  using Band = TileBand<Real, layout>;
-  using Stage = TileStage<Real, layout, arrays>;
-  /// A thread's patch of each side field, indexed as TileStage numbers the arrays, with one extra cell on every side.
-  /// The compiler drops the loads of cells that the update does not use.
-  using Sides = Real[arrays][rows + 2][columns + 2];
+  static constexpr int radius = layout.radius;
+  static constexpr int edge_cells = layout.edge_cells();
+  static constexpr int fields = Point::fields;
+  using Band = TileBand<Point, layout>;
+  using Stage = TileStage<Real, layout, fields, Base::form.staged_fields>;
+
+  /// A thread's patch of one array, with a radius of cells on every side. The compiler drops those that are not used.
+  template <class T>
+  using Surrounded = T[rows + 2 * radius][columns + 2 * radius];
+
+  template <class Parameter>
+  struct SidePatch {
+    using parameter_type = Parameter;
+    Surrounded<typename Reach<Parameter>::Element> cells;
+  };
 
   /// Where a thread's patch starts. AxisWalk gives its indices with no branch, which would split up a step's code.
   struct Corner {
@@ -73,85 +94,135 @@ struct TilePass : Base {
     AxisWalk across;
   };
 
-  __device__ __forceinline__ void take_over(const Stage& stage, Band& band, Sides& sides) const {
+  /// Returns an input as the steps of one tile see it. A side field becomes a patch in registers.
+  template <class Input>
+  __device__ __forceinline__ decltype(auto) hold(const Input& input, [[maybe_unused]] const Stage& stage,
+                                                 [[maybe_unused]] const Band& band, const Tile& tile) const {
+    if constexpr (!IsSideField<Input>) {
+      return in_frame(input, tile.frame);
+    } else {
+      SidePatch<typename Input::parameter_type> patch;
+      [[maybe_unused]] AxisWalk down(this->plan.y, band.top_in(tile) - radius);
+      [[maybe_unused]] const AxisWalk from_left(this->plan.x, band.left_in(tile) - radius);
 #pragma unroll
-    for (int i = 0; i < rows; ++i) {
-      const typename Stage::Row strip = stage.strip(0, i);
+      for (int i = 0; i < rows + 2 * radius; ++i) {
+        if constexpr (Input::slot >= 0) {
 #pragma unroll
-      for (int j = 0; j < columns; ++j) band.u[i + 1][j] = detached(strip[j], this->plan.zero);
-    }
+          for (int j = 0; j < columns + 2 * radius; ++j) {
+            const int place = columns - radius + j;
+            const typename Stage::Row strip = stage.strip(fields + Input::slot, i - radius, place / columns - 1);
+            patch.cells[i][j] = strip[place % columns];
+          }
+        } else {
+          const auto* const row = input.memory.row(this->plan, tile.frame, 0, down.next_mirrored());
+          AxisWalk across = from_left;
 #pragma unroll
-    for (int array = 1; array < arrays; ++array) {
-#pragma unroll
-      for (int i = -1; i <= rows; ++i) {
-        const typename Stage::Row strip = stage.strip(array, i);
-#pragma unroll
-        for (int j = 0; j < columns; ++j) sides[array][i + 1][j + 1] = strip[j];
-        if (i < 0 || i == rows) continue;
-        sides[array][i + 1][0] = stage.strip(array, i, -1)[columns - 1];
-        sides[array][i + 1][columns + 1] = stage.strip(array, i, 1)[0];
+          for (int j = 0; j < columns + 2 * radius; ++j) patch.cells[i][j] = row[across.next_mirrored()];
+        }
       }
+      return patch;
     }
   }
 
   /// Takes the steps on tile `number` and stores it, while `stage` brings in the next.
   template <class Sink, class... Inputs>
-  __device__ __forceinline__ void advance(unsigned number, Index first, int count, [[maybe_unused]] int measured_step,
-                                          [[maybe_unused]] Stage& stage,
-                                          [[maybe_unused]] const typename Stage::Sources& sources, Band& band,
-                                          const Sides& sides, const Corner& corner, const GridMemory<Real>& to,
-                                          [[maybe_unused]] Sink& sink, const Inputs&... inputs) const {
+  __device__ __forceinline__ void advance(unsigned number, const PassSteps& steps, Stage& stage,
+                                          const typename Stage::Sources& sources, Band& band, const Corner& corner,
+                                          const To& to, [[maybe_unused]] Sink& sink, const Inputs&... inputs) const {
     const PassPlan& plan = this->plan;
-    const auto update = [&](int i, int j, const Measured<Real>& result) { band.u[i + 1][j] = result.value; };
+#pragma unroll
+    for (int row = 0; row < fields * rows; ++row) {
+      const typename Stage::Row strip = stage.strip(row / rows, row % rows);
+#pragma unroll
+      for (int j = 0; j < columns; ++j) band.u[row / rows][radius + row % rows][j] = detached(strip[j], plan.zero);
+    }
+    if (number + gridDim.x < plan.tiles) {
+      __syncthreads();
+      stage.begin(plan, plan.tile(number + gridDim.x), sources);
+    }
+
+    [[maybe_unused]] const int measured_step = uniform(steps.ends_sweep ? steps.count - 1 : -1);
+    [[maybe_unused]] const unsigned measured_rows = uniform(band.measured_rows(plan.tile(number)));
+    [[maybe_unused]] const unsigned measured_columns = band.measured_columns(plan.tile(number));
 #pragma unroll 1
-    for (int step = 0; step < count; ++step) {
+    for (int step = 0; step < steps.count; ++step) {
       if constexpr (Size == PassKernel::large_tile) stage.request(sources);
       band.surround(step);
-      if constexpr (has_result<Sink>) {
-        if (step == measured_step) break;
+      if constexpr (IsMeter<Sink>) {
+        // A row is measured or not in a whole warp, which costs nothing. So only the columns are kept apart.
+        typename Sink::Share shares[columns], share;
+        const auto measure = [&](int i, int j, const Result& result) {
+          if (measured_rows >> i & 1) result.add_to(shares[j]);
+        };
+        evaluate(corner, band, steps.first + step, measure, inputs...);
+#pragma unroll
+        for (int j = 0; j < columns; ++j) {
+          if (measured_columns >> j & 1) share.merge(shares[j].value);
+        }
+        sink.add(step, share);
+      } else {
+        if (ReducesLastStep<Sink> && step == measured_step) break;
+        evaluate(corner, band, steps.first + step, [](int, int, const Result&) {}, inputs...);
       }
-      evaluate(corner, band, sides, first + step, update, inputs...);
     }
     // Working the tile out again is cheaper than holding it in registers.
-    const Tile same = plan.tile(static_cast<unsigned>(opaque(static_cast<int>(number))));
-    if constexpr (has_result<Sink>) {
-      const auto measure = [&](int i, int j, const Measured<Real>& result) {
-        if (same.y.owns(band.top_in(same) + i) && same.x.owns(band.left_in(same) + j)) sink.add(result.measure);
-        update(i, j, result);
+    const Tile same = plan.tile(opaque(number));
+    if constexpr (ReducesLastStep<Sink>) {
+      const unsigned own_rows = band.measured_rows(same), own_columns = band.measured_columns(same);
+      const auto measure = [&](int i, int j, const Result& result) {
+        if (own_rows >> i & own_columns >> j & 1) result.add_to(sink);
       };
-      if (measured_step >= 0) evaluate(corner, band, sides, first + measured_step, measure, inputs...);
+      if (measured_step >= 0) evaluate(corner, band, steps.first + measured_step, measure, inputs...);
     }
-    band.store(same, to, count);
+    band.store(same, to, steps.count);
   }
 
-  /// Updates every cell of the patch, and calls `take(i, j, result)` for each. `take` may overwrite that cell.
-  template <class Take, class... Inputs>
-  __device__ __forceinline__ void evaluate(Corner corner, const Band& band, const Sides& sides, Index step,
-                                           const Take& take, const Inputs&... inputs) const {
-    Real north[columns];
+  /// Updates every cell of the patch, and calls `measure(i, j, result)` for each.
+  template <class Measure, class... Inputs>
+  __device__ __forceinline__ void evaluate(Corner corner, Band& band, Index step, const Measure& measure,
+                                           const Inputs&... inputs) const {
+    // This is a copy only in name. A row's old values stay in registers until the last row that reads them is done.
+    Surrounded<Real> old[fields];
 #pragma unroll
-    for (int j = 0; j < columns; ++j) north[j] = band.u[0][j];
+    for (int i = -2 * radius; i < rows; ++i) {
 #pragma unroll
-    for (int i = 0; i < rows; ++i) {
+      for (int field = 0; field < fields; ++field) {
+        const int newest = i + 2 * radius;
+#pragma unroll
+        for (int j = 0; j < columns; ++j) old[field][newest][radius + j] = band.u[field][newest][j];
+        if (Point::is_box(field)) {
+          widen(old[field][newest], Point::radius_of(field));
+        } else if (i >= 0) {
+          widen(old[field][radius + i], Point::radius_of(field));
+        }
+      }
+      if (i < 0) continue;
       const int y = corner.down.next();
       AxisWalk across = corner.across;
-      Real middle[columns + 2];
-#pragma unroll
-      for (int j = 0; j < columns; ++j) middle[j + 1] = band.u[i + 1][j];
-      middle[0] = __shfl_up_sync(all_lanes, middle[columns], 1);
-      middle[columns + 1] = __shfl_down_sync(all_lanes, middle[1], 1);
 #pragma unroll
       for (int j = 0; j < columns; ++j) {
-        const auto read = [&](int /*dz*/, int dy, int dx) {
-          return dy < 0 ? north[j] : dy > 0 ? band.u[i + 2][j] : middle[j + 1 + dx];
+        const auto read = [&](int field, int /*dz*/, int dy, int dx) {
+          return old[field][radius + i + dy][radius + j + dx];
         };
-        const auto read_side = [&](const GridMemory<const Real>& /*memory*/, int slot, int /*dz*/, int dy, int dx) {
-          return sides[1 + slot][i + 1 + dy][j + 1 + dx];
+        const auto read_side = [&](const auto& side, int /*dz*/, int dy, int dx) {
+          return side.cells[radius + i + dy][radius + j + dx];
         };
-        const GridCell cell{corner.frame, 0, y, across.next()};
-        take(i, j, this->point.on_device(cell, step, read, read_side, inputs...));
-        north[j] = middle[j + 1];
+        const Result result =
+            this->point.on_device({corner.frame, 0, y, across.next()}, step, read, read_side, inputs...);
+        measure(i, j, result);
+#pragma unroll
+        for (int field = 0; field < fields; ++field) band.u[field][radius + i][j] = result.values[field];
       }
+    }
+  }
+
+  /// Fetches `reach` cells on each side of a row from the neighbouring lanes.
+  __device__ __forceinline__ static void widen(Real (&row)[columns + 2 * radius], int reach) {
+#pragma unroll
+    for (int j = 0; j < radius; ++j) {
+      if (j >= reach) continue;
+      row[radius - 1 - j] = __shfl_up_sync(all_lanes, row[radius + columns - 1 - j], 1);
+      row[radius + columns + j] = __shfl_down_sync(all_lanes, row[radius + j], 1);
     }
   }
 };

@@ -7,16 +7,18 @@
 
 namespace graphloop::detail {
 
-/// The grid is array 0, and the side fields follow. Each array has one extra row above the tile and one below, which
+/// The arrays are the fields, and then the side fields. Each has a radius of extra rows above the tile and below, which
 /// only side fields use. A warp copies the rows of its own band.
-template <class Real, PatchLayout Layout, int Arrays>
+template <class Real, PatchLayout Layout, int Fields, int SideFields>
 class TileStage {
  public:
+  static constexpr int arrays = Fields + SideFields;
+  static constexpr int shared_cells = arrays * Layout.plane_cells();
   using Row = Strip<Real, Layout.columns>;
-  using Sources = GridMemory<const Real>[Arrays];
+  using Sources = GridMemory<const Real>[arrays];
 
   __device__ __forceinline__ TileStage(Real* memory, int band)
-      : band_(band), first_row_(memory + (1 + band * rows) * width) {}
+      : band_(band), first_row_(memory + (radius + band * rows) * width) {}
 
   /// Starts to copy a tile. Where the band meets a boundary, all its rows are requested now instead of by request().
   __device__ __forceinline__ void begin(const PassPlan& plan, const Tile& tile, const Sources& sources) {
@@ -25,25 +27,25 @@ class TileStage {
     requested_ = inside ? 0 : rows;
     whole_ = true;
 #pragma unroll
-    for (const GridMemory<const Real>& source : sources) whole_ = whole_ && Row::suits(source);
+    for (const GridMemory<const Real>& source : sources) whole_ = whole_ && is_aligned_for<columns>(source);
     int columns_located[columns];
 #pragma unroll
     for (int j = 0; j < columns; ++j) columns_located[j] = plan.x.locate(tile.x.origin + j * lanes + lane());
 #pragma unroll
-    for (int array = 0; array < Arrays; ++array) {
+    for (int array = 0; array < arrays; ++array) {
       const auto request_anywhere = [&](int first, int end) {
         AxisWalk walk(plan.y, top + first);
 #pragma unroll 1
         for (int i = first; i < end; ++i) {
-          const Real* const row = sources[array].row(plan, tile.frame, 0, walk.next());
+          const Real* const row = sources[array].row(plan, tile.frame, 0, walk.next_mirrored());
 #pragma unroll
           for (int j = 0; j < columns; ++j)
             __pipeline_memcpy_async(cells(array, i) + j * lanes + lane(), row + columns_located[j], sizeof(Real));
         }
       };
       if (!inside) request_anywhere(0, rows);
-      if (array > 0 && band_ == 0) request_anywhere(-1, 0);
-      if (array > 0 && band_ == bands - 1) request_anywhere(rows, rows + 1);
+      if (array >= Fields && band_ == 0) request_anywhere(-radius, 0);
+      if (array >= Fields && band_ == bands - 1) request_anywhere(rows, rows + radius);
       next_[array] = sources[array].row(plan, tile.frame, 0, top) + tile.x.origin + first_cell();
     }
   }
@@ -55,7 +57,7 @@ class TileStage {
     requested_ += rows_at_once;
     const auto copy_rows = [&](const auto& copy_row) {
 #pragma unroll
-      for (int array = 0; array < Arrays; ++array) {
+      for (int array = 0; array < arrays; ++array) {
 #pragma unroll
         for (int i = 0; i < rows_at_once; ++i, next_[array] += sources[array].pitch)
           copy_row(to + array * array_cells + i * width, next_[array]);
@@ -89,6 +91,7 @@ class TileStage {
   static constexpr int lanes = Layout.lanes;
   static constexpr int rows = Layout.rows;
   static constexpr int columns = Layout.columns;
+  static constexpr int radius = Layout.radius;
   static constexpr int bands = Layout.bands();
   static constexpr int width = Layout.width();
   static constexpr int array_cells = Layout.plane_cells();
@@ -106,7 +109,7 @@ class TileStage {
   Real* first_row_;
   int requested_ = rows;
   bool whole_ = false;
-  const Real* next_[Arrays]{};
+  const Real* next_[arrays]{};
 };
 
 }  // namespace graphloop::detail

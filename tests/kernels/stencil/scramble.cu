@@ -1,27 +1,7 @@
-#include <graphloop/kernels/stencil.cuh>
-
-#include "kernels/scramble.hpp"
+#include "kernels/stencil/scramble.cuh"
 
 namespace graphloop::testing {
 namespace {
-
-template <class Stencil>
-GRAPHLOOP_FUNCTION typename Stencil::value_type weighted_sum(const Stencil& u) {
-  using Real = typename Stencil::value_type;
-  constexpr int radius = Stencil::radius;
-  constexpr int depth = Stencil::rank == 3 ? radius : 0;
-  Real sum = 0;
-  for (int dz = -depth; dz <= depth; ++dz) {
-    for (int dy = -radius; dy <= radius; ++dy) {
-      for (int dx = -radius; dx <= radius; ++dx) {
-        if (Stencil::shape == StencilShape::star && (dz != 0) + (dy != 0) + (dx != 0) > 1) continue;
-        if constexpr (Stencil::rank == 3) sum += static_cast<Real>(scramble_weight(dz, dy, dx)) * u(dz, dy, dx);
-        if constexpr (Stencil::rank == 2) sum += static_cast<Real>(scramble_weight(dz, dy, dx)) * u(dy, dx);
-      }
-    }
-  }
-  return sum;
-}
 
 template <class Stencil>
 struct ScrambleAlone {
@@ -45,18 +25,6 @@ struct ScrambleWithInputs {
     return {value, source + value - u.centre()};
   }
 };
-
-template <class Real, int Rank, class Update, class... Arguments>
-Loop sweep(Sequence& steps, const StepCount& count, const DoubleBuffer<Real, Rank>& u, const StencilOptions& options,
-           const std::optional<ForcedPlan>& forced, const Scalar<double>& measure, Update update,
-           const Arguments&... arguments) {
-  if (!forced) return repeat_stencil(steps, "scramble", count, u, options, sum_into(measure), update, arguments...);
-  using Sweep = detail::SweepOf<Update, Arguments...>;
-  const auto plan =
-      detail::make_plan(steps.context(), Sweep::problem(u, count, options), forced->kernel, forced->depth);
-  if (!plan) throw DeviceError("the device cannot run this plan");
-  return Sweep::append(steps, "scramble", count, u, *plan, sum_into(measure), update, arguments...);
-}
 
 GRAPHLOOP_FUNCTION float repeated(View<const float, 3> pattern, int z, int y, int x) {
   return pattern(z % static_cast<int>(pattern.extent(0)), y % static_cast<int>(pattern.extent(1)),
@@ -84,6 +52,24 @@ template struct Scramble<BoxStencil<double, 2>, false>;
 template struct Scramble<BoxStencil<float, 2, 2>, true>;
 template struct Scramble<StarStencil<float, 3, 2>, true>;
 template struct Scramble<BoxStencil<float, 3, 2>, false>;
+template struct Scramble<StarStencil<float, 3, 4>, false>;
+template struct Scramble<StarStencil<double, 2, 3>, true>;
+
+template <class Stencil, bool WithInputs>
+Loop scramble_until(Sequence& steps, const Scramble<Stencil, WithInputs>& scramble, const Scalar<Index>& stop,
+                    const History& history, const StencilOptions& options, const std::optional<ForcedPlan>& forced) {
+  if constexpr (WithInputs) {
+    return sweep_until(steps, stop, history, scramble.u, options, forced, ScrambleWithInputs<Stencil>{},
+                       scramble.coefficient, scramble.offset, scramble.source, scramble.of_frames, step_number);
+  } else {
+    return sweep_until(steps, stop, history, scramble.u, options, forced, ScrambleAlone<Stencil>{});
+  }
+}
+
+template Loop scramble_until(Sequence&, const Scramble<StarStencil<double, 2>, true>&, const Scalar<Index>&,
+                             const History&, const StencilOptions&, const std::optional<ForcedPlan>&);
+template Loop scramble_until(Sequence&, const Scramble<StarStencil<float, 3>, false>&, const Scalar<Index>&,
+                             const History&, const StencilOptions&, const std::optional<ForcedPlan>&);
 
 void tile_with(Sequence& steps, const Array<float, 3>& pattern, const Array<float, 3>& to) {
   steps.for_each(

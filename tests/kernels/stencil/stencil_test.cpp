@@ -6,7 +6,7 @@
 #include <graphloop/kernels/subdomain.hpp>
 #include <graphloop/program.hpp>
 
-#include "kernels/scramble_reference.hpp"
+#include "kernels/stencil/trial.hpp"
 #include "support/backend_test.hpp"
 #include "support/checks.hpp"
 
@@ -16,104 +16,17 @@ namespace {
 using detail::PassKernel;
 using enum Boundary;
 
-/// Arrays that start `skew` elements into their memory, and whose rows have `padding` elements more.
-struct Placement {
-  int padding = 0;
-  int skew = 0;
-};
-
-/// A scramble on the device, beside its reference.
-template <class Stencil, bool WithInputs>
-class Trial {
-  using Real = typename Stencil::value_type;
-  static constexpr int rank = Stencil::rank;
-  static constexpr Real untouched = -7;
-
- public:
-  Trial(const Context& context, const Extents& extents, const StencilOptions& options, Placement placement = {})
-      : reference{extents, rank, Stencil::shape, Stencil::radius, WithInputs, options},
-        context_(context),
-        placement_(placement),
-        scramble{
-            {place<rank + 1>(reference.u), place<rank + 1>(reference.u)},
-            place<rank + 1>(reference.coefficient),
-            place<rank>(reference.source),
-            Array<Real>(context, extents[0], std::vector<Real>(reference.of_frames.begin(), reference.of_frames.end())),
-            Scalar<int>(context, reference.offset),
-            Scalar<double>(context, reference.measure)} {}
-
-  void expect_steps(int count, const std::optional<ForcedPlan>& forced = {}) {
-    const Report report =
-        Program(context_, [&](Sequence& steps) { scramble.append_to(steps, count, reference.options, forced); }).run();
-    EXPECT_EQ(report.iterations, count);
-    reference.take_steps(count);
-    expect_agreement();
-  }
-
-  void expect_agreement() const {
-    const std::vector<Real> result = scramble.u.to_host();
-    const auto wrong =
-        std::ranges::mismatch(result, reference.u, [](Real a, int b) { return a == static_cast<Real>(b); }).in1;
-    EXPECT_EQ(wrong - result.begin(), std::ssize(result)) << "is the first wrong cell";
-    EXPECT_EQ(scramble.measure.to_host(), reference.measure);
-    for (const Array<Real>& memory : {memory_[0], memory_[1]}) {
-      EXPECT_EQ(std::ranges::count(memory.to_host(), untouched), memory.size() - std::ssize(result));
-    }
-  }
-
-  ScrambleReference reference;
-
- private:
-  template <int Rank>
-  Array<Real, Rank> place(const std::vector<int>& cells) {
-    const Extents& extents = reference.extents;
-    std::array<Index, Rank> shape{};
-    std::copy(extents.end() - rank, extents.end(), shape.end() - rank);
-    if (Rank > rank) shape[0] = extents[0];
-    const Index pitch = extents[3] + placement_.padding;
-    const Array<Real> memory =
-        memory_.emplace_back(context_, placement_.skew + std::ssize(cells) / std::max(extents[3], 1) * pitch + 1);
-    memory.fill(untouched);
-    const auto array = Array<Real, Rank>::wrap(context_, memory.data() + placement_.skew, shape,
-                                               {static_cast<std::size_t>(pitch) * sizeof(Real)});
-    array.assign(std::vector<Real>(cells.begin(), cells.end()));
-    return array;
-  }
-
-  Context context_;
-  Placement placement_;
-  std::vector<Array<Real>> memory_;
-
- public:
-  Scramble<Stencil, WithInputs> scramble;
-};
-
-StencilOptions bounded_by(Boundaries boundary) {
-  const bool has_value = boundary.x() == fixed || boundary.y() == fixed || boundary.z() == fixed;
-  return {boundary, has_value ? 99.0 : 0.0};
-}
-
-std::vector<Boundaries> boundaries_of_rank(int rank) {
-  if (rank == 2) return {zero, fixed, reflect, periodic, {periodic, fixed}, {zero, fixed}, {reflect, periodic}};
-  return {zero, fixed, reflect, periodic, {fixed, periodic, reflect}, {periodic, zero, fixed}};
-}
-
 class Stencils : public BackendTest {
  protected:
   /// Each of `counts` goes on from the one before.
   template <class Stencil, bool WithInputs>
   void expect_plain_result(const std::vector<Extents>& grids, const std::vector<int>& counts,
                            const std::optional<ForcedPlan>& forced = {}) {
-    const std::vector<Placement> placements{{0, 0}, {1, 0}, {0, 1}, {0, 0}, {3, 4}};
-    std::size_t trials = 0;
-    for (const Extents& extents : grids) {
-      for (const Boundaries& boundary : boundaries_of_rank(Stencil::rank)) {
-        SCOPED_TRACE(::testing::PrintToString(extents) + ", trial " + std::to_string(trials));
-        Trial<Stencil, WithInputs> trial(context(), extents, bounded_by(boundary),
-                                         placements[trials++ % placements.size()]);
-        for (const int count : counts) trial.expect_steps(count, forced);
-      }
-    }
+    for_each_trial(Stencil::rank, grids,
+                   [&](const Extents& extents, const StencilOptions& options, Placement placement) {
+                     Trial<Stencil, WithInputs> trial(context(), extents, options, placement);
+                     for (const int count : counts) trial.expect_steps(count, forced);
+                   });
   }
 
   const std::vector<Extents> planes_{{1, 1, 37, 53}, {1, 1, 1, 1}, {1, 1, 1, 500},
@@ -138,6 +51,9 @@ TEST_P(Stencils, BoxesAndWiderStarsEqualStepByStep) {
   expect_plain_result<BoxStencil<float, 2, 2>, true>(planes_, {1, 6});
   expect_plain_result<StarStencil<float, 3, 2>, true>(volumes_, {3});
   expect_plain_result<BoxStencil<float, 3, 2>, false>(volumes_, {3});
+  expect_plain_result<StarStencil<double, 2, 3>, true>(planes_, {3});
+  expect_plain_result<StarStencil<float, 3, 4>, false>(volumes_, {3});
+  expect_plain_result<StarStencil<float, 3, 4>, false>({{2, 15, 27, 44}, {1, 2, 3, 4}}, {2});
 }
 
 TEST_P(Stencils, TakeTheirCountAndInputsFromScalarsInEveryRun) {
@@ -208,6 +124,7 @@ TEST_P(Stencils, RefuseBadOptionsAndSideFieldsByName) {
   EXPECT_THAT(build({.boundary = {zero, zero, zero}}), is_refused("a stencil of 2 dimensions"));
   EXPECT_THAT(build({.boundary = reflect, .boundary_value = 1}), is_refused("only a fixed boundary"));
   EXPECT_THAT(build({.boundary = fixed, .boundary_value = NAN}), is_refused("not finite"));
+  EXPECT_THAT(build({.boundary = {zero, {periodic, keep}}}), is_refused("periodic on one side only"));
   EXPECT_THAT(build({.max_depth = -1}), is_refused("negative max_depth"));
   EXPECT_THAT(build({}, -1), is_refused("cannot be negative"));
   const Array<const double> of_frames = std::exchange(trial.scramble.of_frames, Array<double>(context(), 3));
@@ -227,12 +144,27 @@ GRAPHLOOP_TEST_ON(StencilKernels, Backend::graph);
 // Every width modulo four, heights that end at the start and at the end of a band, and enough tiles for a block to take
 // several.
 TEST_P(StencilKernels, TilesEqualStepByStepWhereverTheBoundariesFall) {
-  const std::vector<Extents> grids{{1, 1, 1, 1},   {1, 1, 128, 124}, {2, 1, 129, 257},
+  const std::vector<Extents> grids{{1, 1, 4, 4},   {1, 1, 128, 124}, {2, 1, 129, 257},
                                    {1, 1, 48, 62}, {1, 1, 335, 383}, {600, 1, 7, 8}};
   for (const ForcedPlan plan : {ForcedPlan{PassKernel::small_tile, 5}, {PassKernel::large_tile, 8}}) {
     expect_plain_result<StarStencil<float, 2>, false>(grids, {11}, plan);
     expect_plain_result<StarStencil<double, 2>, true>(grids, {11}, plan);
   }
+  const std::vector<Extents> fewer{{1, 1, 4, 5}, {2, 1, 129, 131}, {1, 1, 49, 62}, {1, 1, 208, 240}};
+  for (const ForcedPlan plan : {ForcedPlan{PassKernel::small_tile, 3}, {PassKernel::large_tile, 4}}) {
+    expect_plain_result<BoxStencil<double, 2>, false>(fewer, {7}, plan);
+    expect_plain_result<BoxStencil<float, 2, 2>, true>(fewer, {7}, plan);
+  }
+}
+
+TEST_P(StencilKernels, PlainPassEqualsStepByStepInItsInteriorAndItsShell) {
+  const ForcedPlan plain{PassKernel::plain, 1};
+  const std::vector<Extents> planes{{1, 1, 70, 520}, {3, 1, 23, 131}, {1, 1, 5000, 3}, {1, 1, 1, 5000}};
+  expect_plain_result<StarStencil<float, 2>, false>(planes, {2}, plain);
+  expect_plain_result<BoxStencil<float, 2, 2>, true>(planes, {2}, plain);
+  const std::vector<Extents> volumes{{2, 13, 37, 72}, {1, 9, 20, 67}, {1, 3000, 1, 1}, {1, 400, 3, 5}};
+  expect_plain_result<StarStencil<double, 3>, true>(volumes, {2}, plain);
+  expect_plain_result<BoxStencil<float, 3, 2>, false>(volumes, {1}, plain);
 }
 
 TEST_P(StencilKernels, ColumnsEqualStepByStepWhereverTheBoundariesFall) {
@@ -246,6 +178,8 @@ TEST_P(StencilKernels, LargeGridsEqualStepByStep) {
   Trial<StarStencil<float, 2>, false>(context(), {1, 1, 2051, 2309}, bounded_by(reflect)).expect_steps(13);
   Trial<StarStencil<double, 2>, true>(context(), {1, 1, 1300, 1100}, bounded_by(periodic)).expect_steps(9);
   Trial<BoxStencil<double, 2>, false>(context(), {1, 1, 2100, 2003}, bounded_by(fixed)).expect_steps(2);
+  Trial<StarStencil<float, 3>, false>(context(), {1, 215, 200, 204}, bounded_by(keep))
+      .expect_steps(1, ForcedPlan{PassKernel::plain, 1});
 }
 
 std::size_t free_device_bytes() {

@@ -14,7 +14,7 @@ namespace graphloop::testing {
 inline constexpr int scramble_modulus = 251;
 
 GRAPHLOOP_FUNCTION constexpr int scramble_weight(int dz, int dy, int dx) {
-  return 1 + (dx + 2) + 5 * (dy + 2) + 25 * (dz + 2);
+  return 1 + (dx + 4) + 9 * (dy + 4) + 81 * (dz + 4);
 }
 
 /// What to run in place of the plan that the library would choose.
@@ -41,6 +41,11 @@ struct Scramble {
   Loop append_to(Sequence& steps, const StepCount& count, const StencilOptions& options,
                  const std::optional<ForcedPlan>& forced = {}) const;
 };
+
+/// Appends a loop of StencilPasses that records the sum of every step in `history`, and ends after `stop` steps.
+template <class Stencil, bool WithInputs>
+Loop scramble_until(Sequence& steps, const Scramble<Stencil, WithInputs>& scramble, const Scalar<Index>& stop,
+                    const History& history, const StencilOptions& options, const std::optional<ForcedPlan>& forced);
 
 /// Fills every frame of `to` with copies of `pattern`, or counts the cells that differ from that.
 void tile_with(Sequence& steps, const Array<float, 3>& pattern, const Array<float, 3>& to);
