@@ -121,10 +121,10 @@ void Emitter::restore(const Permutation& target) {
   where_ = target;
 }
 
-ControlQueue& Emitter::queue(const Predicate& condition) {
+ControlQueue& Emitter::queue(const Predicate& condition, std::size_t ops) {
   // The room for displaced variables lets flush() get by with one kernel, so a decision comes straight before its node.
-  const std::size_t slots = condition.size() + 1 + slots_per_op + queue_.displaced().size();
-  if (!queue_.has_room(slots, condition.size() + 1)) flush();
+  const std::size_t slots = condition.size() + ops + slots_per_op + queue_.displaced().size();
+  if (!queue_.has_room(slots, condition.size() + ops)) flush();
   return queue_;
 }
 

@@ -46,8 +46,8 @@ class Emitter {
   /// Emits the exchanges of contents that bring the buffers to the arrangement `target`.
   void restore(const Permutation& target);
 
-  /// Returns the queue, after making room for ops that must share a kernel: those of `condition`, and one that uses it.
-  ControlQueue& queue(const Predicate& condition = {});
+  /// Returns the queue, after making room for ops that must share a kernel: those of `condition`, and `ops` more.
+  ControlQueue& queue(const Predicate& condition = {}, std::size_t ops = 1);
   SlotIndex read(const Operand& operand);
   /// Queues the ops of a condition. Infinity counts as NaN in an operand for which `must_be_finite` holds.
   void evaluate(const Predicate& condition, const std::function<bool(const Operand&)>& must_be_finite = {});

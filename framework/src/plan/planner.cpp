@@ -182,18 +182,21 @@ class Planner {
     for (; count > 0; --count) {
       if (out_.may_be_skipping() && schedule.body.needs_running) return fence([&] { write_iterations(count); });
       const int batch = frame_->loop.batch;
-      if (schedule.effects.read.contains(traits().counter) || frame_->uncounted + batch > INT16_MAX) advance();
+      if (schedule.effects.read.contains(traits().counter) || frame_->loop.batch_taken ||
+          frame_->uncounted + batch > INT16_MAX)
+        advance();
       const Permutation entry = out_.where();
       write(std::span(frame_->loop.body).subspan(std::exchange(frame_->written_ahead, 0)));
       if (schedule.restores_each_iteration) out_.restore(entry);
       if (!traits().has_cycle) frame_->uncounted += batch;
-      if (frame_->loop.batch_taken) advance();
     }
   }
 
   void advance() {
-    if (frame_->uncounted == 0) return;
-    ControlQueue& queue = out_.queue();
+    if (frame_->uncounted > 0) advance(out_.queue());
+  }
+
+  void advance(ControlQueue& queue) {
     const std::optional<Operand>& taken = frame_->loop.batch_taken;
     queue.push({.code = Opcode::advance,
                 .a = taken ? out_.read(*taken) : SlotIndex{0},
@@ -222,11 +225,14 @@ class Planner {
     const tree::Loop& loop = frame_->loop;
     const bool iterated = when == When::after_iteration;
     const bool conditional = !loop.stop.empty() && (iterated || loop.tests_before);
-    ControlQueue& queue = out_.queue(loop.stop);
+    // A test can add only a constant to the counter. The condition must see the counter as the body did.
+    const bool advances_first = loop.batch_taken && frame_->uncounted > 0;
+    ControlQueue& queue = out_.queue(loop.stop, advances_first ? 2 : 1);
     if (conditional) {
       out_.evaluate(loop.stop,
                     [&](const Operand& operand) { return iterated && frame_->schedule.effects.changes(operand); });
     }
+    if (advances_first) advance(queue);
     Op op = exit_op(Opcode::test, queue);
     frame_->uncounted = 0;
     op.detail = static_cast<std::uint8_t>(loop.cap_is_success ? StopReason::completed : StopReason::iteration_limit);
