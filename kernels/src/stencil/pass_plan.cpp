@@ -23,7 +23,7 @@ constexpr std::size_t reserved_shared_bytes = 2048;
 
 // The plain kernel's threads take several patches in a row, which share their halos, if that still fills a GPU.
 constexpr Index cells_for_each_patch = 1 << 22;
-constexpr Index most_patches = 8;
+constexpr Index most_patches = 16;
 
 // If every step is measured, the host and the plain kernel leave at most this many partial results.
 constexpr Index most_host_partials = 256;
@@ -83,7 +83,9 @@ Index cut_plain(PassPlan& plan, const StencilForm& form, const PatchLayout& layo
   const Index cells = frames * plan.z.extent * plan.y.extent * plan.x.extent;
   const int layers = layout.rows * static_cast<int>(std::clamp<Index>(cells / cells_for_each_patch, 1, most_patches));
   Shell& shell = plan.shell;
-  shell.x = cut_interior(plan.x, form.radius, layout.columns, layout.width(), true);
+  const bool takes_x_ends = plan.x.extent % layout.columns == 0 && plan.x.extent >= form.radius + layout.columns &&
+                            !plan.x.low.keeps() && !plan.x.high.keeps();
+  shell.x = cut_interior(plan.x, takes_x_ends ? 0 : form.radius, layout.columns, layout.width(), true);
   if (form.rank == 3) {
     shell.y = cut_interior(plan.y, form.radius, 1, layout.bands(), false);
     shell.z = cut_interior(plan.z, form.radius, layout.rows, layers, false);

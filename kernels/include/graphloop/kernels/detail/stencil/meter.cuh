@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <graphloop/kernels/detail/stencil/patch.cuh>
+#include <graphloop/kernels/opaque.cuh>
 #include <graphloop/reduction.hpp>
 
 namespace graphloop::detail {
@@ -81,7 +82,8 @@ class BlockMeter {
   __device__ __forceinline__ BlockMeter(const Sink& meter, const PassPlan& plan, int count)
       : meter_(meter),
         count_(count),
-        shares_(reinterpret_cast<Share*>(shared_memory<char>() + plan.shared_bytes) - plan.depth * slots) {
+        first_(static_cast<int>(plan.shared_bytes / sizeof(Share)) - plan.depth * slots),
+        own_(opaque(first_ + static_cast<int>(threadIdx.x) / fold)) {
     for (int step = 0; step < count; ++step) {
       if (threadIdx.x % fold == 0) own(step) = {};
     }
@@ -99,7 +101,7 @@ class BlockMeter {
       Share total;
 #pragma unroll
       for (int slot = 0; slot < slots; slot += 32) {
-        if (slot + lane < slots) total.merge(shares_[step * slots + slot + lane].value);
+        if (slot + lane < slots) total.merge(shared_memory<Share>()[first_ + step * slots + slot + lane].value);
       }
       total.template merge_lanes<32>();
       if (lane == 0) meter_.partials[Index{step} * gridDim.x + blockIdx.x] = total.value;
@@ -111,13 +113,13 @@ class BlockMeter {
   static constexpr int fold = Layout.meter_fold;
   static constexpr int slots = threads / fold;
 
-  __device__ __forceinline__ Share& own(int step) const {
-    return shares_[step * slots + static_cast<int>(threadIdx.x) / fold];
-  }
+  __device__ __forceinline__ Share& own(int step) const { return shared_memory<Share>()[own_ + step * slots]; }
 
   const Sink& meter_;
   int count_;
-  Share* shares_;
+  /// Where the first step's shares begin, and this thread's among them.
+  int first_;
+  int own_;
 };
 
 }  // namespace graphloop::detail

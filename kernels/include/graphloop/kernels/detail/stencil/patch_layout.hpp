@@ -84,7 +84,11 @@ constexpr PatchLayout layout_of(PassKernel kernel, const StencilForm& form) {
     case PassKernel::column:  // The tile is 64 columns wide, and each of its planes takes 16 KiB.
       return {512, 64 / in_16_bytes, 2, in_16_bytes, 1, 32};
     default:  // A patch's rows lie along the slowest axis. In 3-D, a block is square so that it shares its rows in y.
-      return {256, form.rank == 2 ? 64 : 16, 4, in_16_bytes, form.rank == 2 && form.radius == 1 && arrays == 1 ? 3 : 2,
+      return {256,
+              form.rank == 2 ? 64 : 16,
+              form.rank == 3 && is_wide ? 2 : 4,
+              in_16_bytes,
+              form.rank == 2 && form.radius == 1 && arrays == 1 ? 3 : 2,
               32};
   }
 }
@@ -93,6 +97,6 @@ constexpr PatchLayout layout_of(PassKernel kernel, const StencilForm& form) {
 inline constexpr int max_column_depth = 4;
 
 /// How many cells of the shell a thread of the plain kernel takes at once, so that enough loads are in flight.
-constexpr int shell_cells_of(const StencilForm& form) { return form.radius == 1 && !form.box ? 4 : 1; }
+constexpr int shell_cells_of(const StencilForm& form) { return form.radius == 1 && !form.box ? 2 : 1; }
 
 }  // namespace graphloop::detail

@@ -1,6 +1,6 @@
 // The pass that suits any stencil, on a GPU and on the CPU. It takes one step. The tuned passes derive from it.
 //
-// On a GPU, a thread takes a patch of the interior with no checks, or a few cells of the shell with all of them. Each
+// On a GPU, a thread takes a patch of the interior with few checks, or a few cells of the shell with all of them. Each
 // array is read once from memory, and its neighbouring rows come from the caches. Time levels are updated in place.
 #pragma once
 
@@ -96,8 +96,9 @@ struct PlainPass {
     bool is_aligned = true;
 #pragma unroll
     for (int field = 0; field < Point::fields; ++field)
-      is_aligned &= is_aligned_for<columns>(from[field]) && is_aligned_for<columns>(to[field]);
-    for_each_side_field([&](const auto& side) { is_aligned &= is_aligned_for<columns>(side.memory); }, inputs...);
+      is_aligned &= suits_strips<columns, rank>(plan, from[field]) && is_aligned_for<columns>(to[field]);
+    for_each_side_field([&](const auto& side) { is_aligned &= suits_strips<columns, rank>(plan, side.memory); },
+                        inputs...);
 #pragma unroll 1
     for (unsigned number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
       if (number < plan.shell.tiles) {
@@ -136,7 +137,7 @@ struct PlainPass {
 #pragma unroll
         for (int j = 0; j < Columns; ++j) {
           const GridCell offset{0, rank == 3 ? i : 0, rank == 3 ? 0 : i, j};
-          const InnerReader<Columns, From> read{plan, from, first, offset};
+          const StripReader<Columns, From> read{plan, from, first, offset};
           const Result result = point.on_device({first.frame, first.z + offset.z, first.y + offset.y, x + j}, step,
                                                 read, read, inputs...);
           result.add_to(total);
@@ -202,7 +203,7 @@ struct PlainPass {
         store_unless_kept(read, own.on_host(cell, step, read, read, inputs...), to, total);
       }
       for (const int inner_end = has_inner ? plan.x.extent - radius : 0; cell.x < inner_end; ++cell.x) {
-        const InnerReader<1, From> read{plan, from, cell};
+        const InnerReader<From> read{plan, from, cell};
         const Result result = own.on_host(cell, step, read, read, inputs...);
         for (int field = 0; field < Point::updated; ++field)
           to[field].row(plan, cell.frame, cell.z, cell.y)[cell.x] = result.values[field];

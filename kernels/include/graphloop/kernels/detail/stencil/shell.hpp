@@ -1,4 +1,5 @@
-// The plain pass splits a grid into an interior, whose stencils meet no boundary, and the shell around it.
+// The plain pass splits a grid into an interior, which it takes in strips, and the shell around it. The interior's
+// stencils meet no boundary, except in x where rows are whole strips and no edge is kept.
 //
 // The shell's cells are numbered in one list, so that they fill a GPU whatever the grid's shape. First come those whose
 // z is outside the interior, then the rest whose y is, and then the rest. A thin grid is all shell.

@@ -18,9 +18,17 @@ struct AxisEnd {
   GRAPHLOOP_FUNCTION bool keeps() const { return kind == Boundary::keep; }
   GRAPHLOOP_FUNCTION bool is_constant() const { return kind <= Boundary::fixed; }
 
-  /// Returns the value of a ghost, given that of the cell inside that it mirrors or wraps round to.
-  GRAPHLOOP_FUNCTION float ghost(float inside) const { return is_constant() ? outside_float : inside; }
-  GRAPHLOOP_FUNCTION double ghost(double inside) const { return is_constant() ? outside : inside; }
+  /// Returns `value`, or the constant if this end has one and the value `is_ghost`.
+  GRAPHLOOP_FUNCTION float ghost(float value, bool is_ghost = true) const {
+    return either(value, outside_float, is_ghost);
+  }
+  GRAPHLOOP_FUNCTION double ghost(double value, bool is_ghost = true) const { return either(value, outside, is_ghost); }
+
+  /// Both values are loaded before the choice, which the compiler would otherwise make with a branch.
+  template <class Real>
+  GRAPHLOOP_FUNCTION Real either(Real value, Real constant, bool is_ghost) const {
+    return is_constant() && is_ghost ? constant : value;
+  }
 };
 
 struct TileAxis {
@@ -37,6 +45,10 @@ struct TileAxis {
   /// For any n below 2^31, `n * reciprocal >> shift` is `n / tiles`.
   unsigned reciprocal = 1;
   int shift = 0;
+  /// An index up to one extent outside stands for `direction * index` plus one of the other two.
+  int direction = periodic() ? 1 : -1;
+  int from_below = periodic() ? extent : -1;
+  int from_above = periodic() ? -extent : extent - 1 + extent;
 
   GRAPHLOOP_FUNCTION bool periodic() const { return low.kind == Boundary::periodic; }
   GRAPHLOOP_FUNCTION bool holds(int index) const {
@@ -56,14 +68,19 @@ struct TileAxis {
   /// Does what locate() does, with no branch, for `index + offset`. The index is inside, and the offset at most 4.
   GRAPHLOOP_FUNCTION int near(int index, int offset) const {
     if (offset == 0) return index;
-    const auto from_below = [&](int at) { return at >= 0 ? at : periodic() ? at + extent : -1 - at; };
-    const auto from_above = [&](int at) {
-      return at < extent ? at : periodic() ? at - extent : extent - 1 - (at - extent);
-    };
-    const int once = offset < 0 ? from_below(index + offset) : from_above(index + offset);
+    const int once = offset < 0 ? raised(index + offset) : lowered(index + offset);
     if (offset == -1 || offset == 1) return once;
     // An axis that is shorter than the offset is crossed again. Twice is enough unless it has only one cell.
-    return extent == 1 ? 0 : from_below(from_above(once));
+    const int twice = raised(lowered(once));
+    return extent == 1 ? 0 : twice;
+  }
+  GRAPHLOOP_FUNCTION int raised(int index) const {
+    const int inside = static_cast<int>(static_cast<unsigned>(from_below) + static_cast<unsigned>(direction * index));
+    return index < 0 ? inside : index;
+  }
+  GRAPHLOOP_FUNCTION int lowered(int index) const {
+    const int inside = static_cast<int>(static_cast<unsigned>(from_above) + static_cast<unsigned>(direction * index));
+    return index >= extent ? inside : index;
   }
 
   /// Returns the value at `index + offset`, which may be a ghost, given the `value` at `near(index, offset)`.
@@ -72,9 +89,8 @@ struct TileAxis {
     if (offset == 0) return value;
     const int depth = offset < 0 ? -1 - (index + offset) : index + offset - extent;
     // The mirror image of a ghost can itself lie past the other end.
-    if ((offset < -1 || offset > 1) && depth >= extent) value = (offset < 0 ? high : low).ghost(value);
-    const Real past = (offset < 0 ? low : high).ghost(value);
-    return depth < 0 ? value : past;
+    if (offset < -1 || offset > 1) value = (offset < 0 ? high : low).ghost(value, depth >= extent);
+    return (offset < 0 ? low : high).ghost(value, depth >= 0);
   }
 };
 

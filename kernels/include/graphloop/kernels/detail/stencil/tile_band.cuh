@@ -49,11 +49,10 @@ struct TileBand {
   /// exchanges must have had their columns set. A star can wait for all its loads at once.
   __device__ __forceinline__ void surround(int step) {
     constexpr bool has_corners = Point::is_box(0) || Point::is_box(1) || Point::is_box(2) || Point::is_box(3);
-    if (rim_.is_crossed()) {
-      rim_.save_columns(u, step);
-      if constexpr (has_corners) rim_.load_columns(u);
-      rim_.save_rows(u, step);
-    }
+    const bool saves = rim_.saves_in(step);
+    if (saves) rim_.save_columns(u, step);
+    if constexpr (has_corners) rim_.load_columns(u);
+    if (saves) rim_.save_rows(u, step);
     for_each_edge(step, [&](Real* own, int field, int i, int j) {
       own[0] = u[field][radius + i][j];
       own[radius * width] = u[field][rows + i][j];
@@ -63,7 +62,7 @@ struct TileBand {
       u[field][i][j] = own[-radius * width];
       u[field][radius + rows + i][j] = own[2 * radius * width];
     });
-    if (rim_.is_crossed()) {
+    if (rim_.loads()) {
       if constexpr (!has_corners) rim_.load_columns(u);
       rim_.load_rows(u, step);
     }
@@ -72,7 +71,7 @@ struct TileBand {
   /// Stores the cells that the tile owns. `step` is the one that would come next, whose shared rows no warp is reading.
   template <class To>
   __device__ __forceinline__ void store(const Tile& tile, const To& to, int step) {
-    if (rim_.is_crossed()) {
+    if (rim_.loads()) {
       rim_.load_columns(u);
       rim_.load_rows(u, step - 1);
     }

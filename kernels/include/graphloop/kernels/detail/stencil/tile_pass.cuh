@@ -143,7 +143,7 @@ struct TilePass : Base {
 
     [[maybe_unused]] const int measured_step = uniform(steps.ends_sweep ? steps.count - 1 : -1);
     [[maybe_unused]] const unsigned measured_rows = uniform(band.measured_rows(plan.tile(number)));
-    [[maybe_unused]] const unsigned measured_columns = band.measured_columns(plan.tile(number));
+    [[maybe_unused]] const unsigned measured_columns = opaque(band.measured_columns(plan.tile(number)));
 #pragma unroll 1
     for (int step = 0; step < steps.count; ++step) {
       if constexpr (Size == PassKernel::large_tile) stage.request(sources);

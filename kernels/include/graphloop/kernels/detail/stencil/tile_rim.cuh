@@ -20,7 +20,10 @@ class TileRim {
  public:
   /// Every thread of the block must call this, and pass a barrier before it uses the rim.
   __device__ __forceinline__ TileRim(const PassPlan& plan, Real* memory, int band)
-      : plan_(plan), memory_(memory), band_(band) {
+      : plan_(plan),
+        memory_(memory),
+        own_rows_(opaque(static_cast<int>(threadIdx.x) % lanes)),
+        own_columns_(opaque(row_cells + band * (fields * rows * lines))) {
     const auto constant = [](const TileAxis& axis, int line) {
       return line % lines < radius ? axis.low.ghost(Real{0}) : axis.high.ghost(Real{0});
     };
@@ -39,19 +42,23 @@ class TileRim {
       columns_ =
           saved | loaded << loaded_shift | bits_between(x.extent - radius - left, columns, columns) << high_shift;
     }
-    const bool has_columns = __any_sync(all_lanes, (saved | loaded) != 0);
+    const bool has_columns = __any_sync(all_lanes, (saved | loaded) != 0),
+               saves_columns = __any_sync(all_lanes, saved != 0);
     saved = loaded = 0;
     if (!y.periodic()) {
       if (top == 0) cross(y.low, 0, -radius, radius, rows, saved, loaded);
       cross(y.high, y.extent - radius - top, radius, radius, rows, saved, loaded);
     }
-    const bool is_crossed = has_columns || (saved | loaded) != 0;
-    saved_rows_ = uniform(saved | (top == 0 ? starts_grid : 0) | (is_crossed ? crossed : 0));
-    loaded_rows_ = uniform(loaded);
+    const bool mirrors = (saves_columns && (x.low.reflects() || x.high.reflects())) ||
+                         (saved != 0 && (y.low.reflects() || y.high.reflects()));
+    saved_rows_ = uniform(saved | (top == 0 ? starts_grid : 0));
+    loaded_rows_ = uniform(loaded | (has_columns ? crosses_columns : 0));
+    last_saving_step_ = uniform(mirrors ? INT32_MAX : saves_columns || saved != 0 ? 0 : -1);
   }
 
-  /// Whether any boundary crosses this warp's band. If none does, the functions below have nothing to do.
-  __device__ __forceinline__ bool is_crossed() const { return (saved_rows_ & crossed) != 0; }
+  /// Each says whether the functions below have anything to do in this warp's band.
+  __device__ __forceinline__ bool saves_in(int step) const { return step <= last_saving_step_; }
+  __device__ __forceinline__ bool loads() const { return loaded_rows_ != 0; }
 
   /// Only this warp uses its part of the rim's columns.
   __device__ __forceinline__ void save_columns(const Window& u, int step) const {
@@ -65,6 +72,7 @@ class TileRim {
   }
 
   __device__ __forceinline__ void load_columns(Window& u) const {
+    if (!(loaded_rows_ & crosses_columns)) return;
     __syncwarp();
 #pragma unroll
     for (int j = 0; j < columns; ++j) {
@@ -91,7 +99,7 @@ class TileRim {
   }
 
   __device__ __forceinline__ void load_rows(Window& u, int step) const {
-    if (loaded_rows_ == 0) return;
+    if (loaded_rows_ % crosses_columns == 0) return;
 #pragma unroll
     for (int i = 0; i < rows + 2 * radius; ++i) {
       if (loaded_rows_ >> i & 1)
@@ -115,9 +123,10 @@ class TileRim {
   // `columns_` has three groups of bits, each with one bit for a column: to save it, to load it, and its side.
   static constexpr int loaded_shift = columns;
   static constexpr int high_shift = 2 * columns;
-  // The masks of rows have a bit for each row of the window. `saved_rows_` also has these two.
+  // The masks of rows have a bit for each row of the window. `saved_rows_` also has the first of these, and
+  // `loaded_rows_` the second.
   static constexpr unsigned starts_grid = 1U << 30;
-  static constexpr unsigned crossed = 1U << 31;
+  static constexpr unsigned crosses_columns = 1U << 30;
 
   /// Adds one side's bits to the masks of a patch of `count` cells, which a window extends by `extra` each way. The
   /// cells just inside the edge start at `inside` in the patch, and the ghosts `to_ghosts` further on.
@@ -138,7 +147,7 @@ class TileRim {
 
   template <class Visit>
   __device__ __forceinline__ void for_each_in_column(int j, bool mirrored, const Visit& visit) const {
-    Real* const first = memory_ + row_cells + band_ * (fields * rows * lines) + line_of(j, is_high_column(j), mirrored);
+    Real* const first = memory_ + own_columns_ + line_of(j, is_high_column(j), mirrored);
 #pragma unroll
     for (int cell = 0; cell < fields * rows; ++cell) visit(first[cell * lines], cell / rows, radius + cell % rows);
   }
@@ -146,7 +155,7 @@ class TileRim {
   template <class Visit>
   __device__ __forceinline__ void for_each_in_row(int i, int step, bool mirrored, const Visit& visit) const {
     Real* const first =
-        memory_ + ((step & 1) * fields * lines + line_of(i, is_high_row(i), mirrored)) * width + threadIdx.x % lanes;
+        memory_ + ((step & 1) * fields * lines + line_of(i, is_high_row(i), mirrored)) * width + own_rows_;
 #pragma unroll
     for (int cell = 0; cell < fields * columns; ++cell)
       visit(first[cell / columns * lines * width + cell % columns * lanes], cell / columns, cell % columns);
@@ -154,10 +163,13 @@ class TileRim {
 
   const PassPlan& plan_;
   Real* memory_;
-  int band_;
+  /// Where this thread's cells begin. The compiler would otherwise work them out again in every step.
+  int own_rows_;
+  int own_columns_;
   unsigned columns_ = 0;
   unsigned saved_rows_ = 0;
   unsigned loaded_rows_ = 0;
+  int last_saving_step_ = -1;
 };
 
 }  // namespace graphloop::detail
