@@ -124,8 +124,9 @@ def krylov(of: Figures) -> Iterator[str]:
     yield case_table("Each rival's time to a solution over graphloop's:", "Rows", poisson, speed_up_columns(of, rivals))
 
     cases = sorted(of.results.cases("krylov"))
-    public = {method: [case for case in cases if case.startswith(f"krylov/{method.lower()}_") and "poisson" not in case]
-              for method in ("CG", "BiCGSTAB", "GMRES")}
+    public = {method: [case for case in cases if case.startswith(f"krylov/{method.lower()}_")
+                       and "poisson" not in case and "helmholtz" not in case]
+              for method in ("CG", "MINRES", "BiCGSTAB", "GMRES")}
     yield table("Public matrices against cuSPARSE and cuBLAS, in time to a solution:",
                 ["Method", "Solves", "Geometric mean of the speed-ups"],
                 {method: [len(group), geometric_mean(of.speed_up(case, "library") for case in group)]

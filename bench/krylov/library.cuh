@@ -23,6 +23,9 @@ struct Coefficients {
   double one = 1, zero = 0, minus_one = -1;
   double rho = 0, previous_rho = 0, sigma = 0, t_s = 0, t_t = 0, squares = 0;
   double alpha = 0, minus_alpha = 0, beta = 0, omega = 0, minus_omega = 0;
+  /// These are for MINRES. The last six multiply its vectors.
+  double phi = 0, cosine = 0, sine = 0, delta_bar = 0, epsilon = 0;
+  double inverse_beta = 0, minus_beta = 0, w_of_v = 0, w_of_last = 0, w_of_older = 0, tau = 0;
 };
 
 template <class Function>
@@ -118,9 +121,15 @@ class Library {
     must(cublasDaxpy(blas_, system_.rows, &a, x, 1, y, 1));
   }
   /// y = x + b y, in one pass.
-  void add_to_scaled(const double* x, const double& b, double* y) const {
+  void add_to_scaled(const double* x, const double& b, double* y) const { combine(b, y, scalars_->one, x, y); }
+  /// z = a x + b y, in one pass. z may be x or y.
+  void combine(const double& a, const double* x, const double& b, const double* y, double* z) const {
     const int n = system_.rows;
-    must(cublasDgeam(blas_, CUBLAS_OP_N, CUBLAS_OP_N, n, 1, &b, y, n, &scalars_->one, x, n, y, n));
+    must(cublasDgeam(blas_, CUBLAS_OP_N, CUBLAS_OP_N, n, 1, &a, x, n, &b, y, n, z, n));
+  }
+  void scale(const double& a, double* x) const { must(cublasDscal(blas_, system_.rows, &a, x, 1)); }
+  void clear(double* x) const {
+    must(cudaMemsetAsync(x, 0, static_cast<std::size_t>(system_.rows) * sizeof(double), system_.stream));
   }
   void copy(const double* from, double* to) const { must(cublasDcopy(blas_, system_.rows, from, 1, to, 1)); }
 

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -37,6 +38,63 @@ struct SetOmega {
 struct SetBicgstabBeta {
   __host__ __device__ void operator()(Coefficients& c) const { c.beta = c.rho / (c.sigma * c.omega); }
 };
+
+struct StartMinres {
+  __host__ __device__ void operator()(Coefficients& c) const {
+    c.phi = sqrt(c.squares);
+    c.inverse_beta = 1 / c.phi;
+    c.cosine = -1;
+    c.sine = c.delta_bar = c.epsilon = c.minus_beta = 0;
+  }
+};
+
+struct NegateAlpha {
+  __host__ __device__ void operator()(Coefficients& c) const { c.minus_alpha = -c.alpha; }
+};
+
+struct Reflect {
+  __host__ __device__ void operator()(Coefficients& c) const {
+    const double beta = sqrt(c.squares), gamma_bar = c.sine * c.delta_bar - c.cosine * c.alpha;
+    c.w_of_v = 1 / hypot(gamma_bar, beta);
+    c.w_of_last = -(c.cosine * c.delta_bar + c.sine * c.alpha) * c.w_of_v;
+    c.w_of_older = -c.epsilon * c.w_of_v;
+    c.epsilon = c.sine * beta;
+    c.delta_bar = -c.cosine * beta;
+    c.cosine = gamma_bar * c.w_of_v;
+    c.sine = beta * c.w_of_v;
+    c.tau = c.cosine * c.phi;
+    c.phi *= c.sine;
+    c.inverse_beta = 1 / beta;
+    c.minus_beta = -beta;
+  }
+};
+
+/// It takes no preconditioner, so its recurrence gives the residual's norm with no further vector.
+Cycle minres(Library& with) {
+  return [&with, vectors = std::array{with.vector(), with.vector(), with.vector(), with.vector()}](
+             double* v, double /*squares*/, double target, int budget) {
+    Coefficients& c = with.scalars();
+    auto [before, q, last_w, older_w] = vectors;
+    for (double* const vector : {before, last_w, older_w}) with.clear(vector);
+    with.derive(StartMinres{});
+    for (int done = 1;; ++done) {
+      with.scale(c.inverse_beta, v);
+      with.multiply(v, q);
+      with.add_to_scaled(q, c.minus_beta, before);
+      with.dot(v, before, c.alpha);
+      with.derive(NegateAlpha{});
+      with.add(c.minus_alpha, v, before);
+      with.dot(before, before, c.squares);
+      with.derive(Reflect{});
+      with.combine(c.w_of_older, older_w, c.w_of_last, last_w, older_w);
+      with.add(c.w_of_v, v, older_w);
+      with.add(c.tau, older_w, with.system().x);
+      if (const double phi = with.read().phi; phi * phi <= target || done == budget) return done;
+      std::swap(v, before);
+      std::swap(last_w, older_w);
+    }
+  };
+}
 
 Cycle cg(Library& with) {
   return [&with, p = with.vector(), q = with.vector()](double* r, double /*squares*/, double target, int budget) {
@@ -158,6 +216,7 @@ class GmresCycle {
 /// Like graphloop's solvers, it stops only once the true residual agrees.
 Solve solver(Method method, const std::shared_ptr<Library>& with) {
   const Cycle cycle = method == Method::cg         ? cg(*with)
+                      : method == Method::minres   ? minres(*with)
                       : method == Method::bicgstab ? bicgstab(*with)
                                                    : GmresCycle(*with);
   return [with, cycle, r = with->vector()] {

@@ -8,7 +8,7 @@
 
 namespace graphloop::bench::krylov {
 
-enum class Method { product, cg, bicgstab, gmres };
+enum class Method { product, cg, minres, bicgstab, gmres };
 
 inline constexpr double tolerance = 1e-8;
 inline constexpr int max_iterations = 20'000;

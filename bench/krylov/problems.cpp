@@ -27,11 +27,11 @@ HostMatrix generate(int rows, const WriteRow& write_row) {
   return matrix;
 }
 
-HostMatrix poisson(int side) {
+HostMatrix poisson(int side, double shift = 0) {
   return generate(side * side, [=](int row, const auto& add) {
     add(row - side, -1);
     if (row % side > 0) add(row - 1, -1);
-    add(row, 4);
+    add(row, 4 - shift);
     if (row % side < side - 1) add(row + 1, -1);
     add(row + side, -1);
   });
@@ -73,6 +73,10 @@ std::vector<double> HostMatrix::times(const std::vector<double>& x) const {
 
 HostMatrix make_matrix(const std::string& name, const std::string& data_folder) {
   if (name.starts_with("poisson_")) return poisson(std::stoi(name.substr(name.find('_') + 1)));
+  if (name.starts_with("helmholtz_")) {
+    const int side = std::stoi(name.substr(name.find('_') + 1));
+    return poisson(side, 400.0 / ((side + 1) * (side + 1)));
+  }
   if (name == "power_law") return power_law();
   if (name == "arrow") return arrow();
   const io::CsrMatrix matrix = io::read_matrix(data_folder + "/matrices/" + name + ".mtx");

@@ -16,8 +16,9 @@ struct HostMatrix {
   std::vector<double> times(const std::vector<double>& x) const;
 };
 
-/// "poisson_SIDE" is the five-point Laplacian. "power_law" has rows of 2 to 200,000 entries, and "arrow" is tridiagonal
-/// but for 8 full rows. Any other name is that of a file in the public data.
+/// "poisson_SIDE" is the five-point Laplacian, and "helmholtz_SIDE" that with a wavenumber of 20 on the unit square.
+/// "power_law" has rows of 2 to 200,000 entries, and "arrow" is tridiagonal but for 8 full rows. Any other name is that
+/// of a file in the public data.
 HostMatrix make_matrix(const std::string& name, const std::string& data_folder);
 
 /// |actual - expected| / |expected|.

@@ -5,6 +5,7 @@
 #include <graphloop/solvers/bicgstab.hpp>
 #include <graphloop/solvers/cg.hpp>
 #include <graphloop/solvers/gmres.hpp>
+#include <graphloop/solvers/minres.hpp>
 
 #include "library_loops.hpp"
 #include "problems.hpp"
@@ -23,8 +24,11 @@ struct Task {
   bool uses_jacobi = false;
 
   std::string name() const {
-    const std::map<Method, std::string> names{
-        {Method::product, "product"}, {Method::cg, "cg"}, {Method::bicgstab, "bicgstab"}, {Method::gmres, "gmres"}};
+    const std::map<Method, std::string> names{{Method::product, "product"},
+                                              {Method::cg, "cg"},
+                                              {Method::minres, "minres"},
+                                              {Method::bicgstab, "bicgstab"},
+                                              {Method::gmres, "gmres"}};
     return names.at(method) + "_" + matrix + (uses_jacobi ? "+jacobi" : "");
   }
 };
@@ -52,6 +56,7 @@ class System {
     const ProgramRun run(context_, [&](Sequence& steps) {
       if (is_product()) steps.repeat("products", products, [&](Sequence& body) { a.apply(body, b_, x_); });
       if (task_.method == Method::cg) Cg(a, inverse, options).append_to(steps, b_, x_);
+      if (task_.method == Method::minres) Minres(a, inverse, options).append_to(steps, b_, x_);
       if (task_.method == Method::bicgstab) Bicgstab(a, inverse, options).append_to(steps, b_, x_);
       if (task_.method == Method::gmres) {
         Gmres(a, inverse, {.relative_tolerance = tolerance, .max_iterations = max_iterations, .restart = restart})
@@ -132,6 +137,7 @@ std::vector<Task> public_tasks() {
     if (matrix != "bcsstk13") tasks.push_back({Method::cg, matrix});
     tasks.push_back({Method::cg, matrix, true});
   }
+  for (const char* const matrix : {"1138_bus", "Trefethen_2000", "ani4"}) tasks.push_back({Method::minres, matrix});
   for (const Method method : {Method::bicgstab, Method::gmres}) {
     for (const char* const matrix : {"add32", "jpwh_991", "orsirr_1"}) {
       for (const bool uses_jacobi : {false, true}) tasks.push_back({method, matrix, uses_jacobi});
@@ -152,6 +158,7 @@ void describe(const Suite& suite) {
   add({Method::cg, "poisson_512"});
   add({Method::cg, "poisson_2048"}, Repetitions::few);
   add({Method::gmres, "poisson_128"});
+  for (const char* const matrix : {"helmholtz_32", "helmholtz_128", "helmholtz_512"}) add({Method::minres, matrix});
   for (const char* const matrix : {"poisson_2048", "power_law", "arrow"}) add({Method::product, matrix});
 }
 

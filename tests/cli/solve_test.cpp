@@ -12,7 +12,9 @@
 namespace graphloop::testing {
 namespace {
 
+using ::testing::DoubleNear;
 using ::testing::HasSubstr;
+using ::testing::Pointwise;
 using SolveTest = BackendCommandTest;
 using SolveUsageTest = CommandTest;
 
@@ -128,7 +130,7 @@ TEST_P(SolveTest, ChoosesAMethodFromTheMatrixAndSaysWhich) {
   save("hollow.mtx", two_by_two("0", "1"));
   for (const auto& [file, method, preconditioner] : {std::tuple{"spd.mtx", "cg", "jacobi"},
                                                      {"unsymmetric.mtx", "bicgstab", "jacobi"},
-                                                     {"hollow.mtx", "gmres", "none"}}) {
+                                                     {"hollow.mtx", "minres", "none"}}) {
     const nlohmann::json json = result({"solve", file, "-o", "x.txt"});
     EXPECT_EQ(json["method"], method);
     EXPECT_EQ(json["preconditioner"], preconditioner);
@@ -152,13 +154,13 @@ TEST_P(SolveTest, HonoursTheMethodThePreconditionerAndTheRestart) {
   EXPECT_EQ(std::ranges::count(load("h.csv"), '\n'), restarted["iterations"].get<int>() + 2);
 }
 
-TEST_P(SolveTest, NamesABreakdownOrGoesOnWithGmres) {
+TEST_P(SolveTest, NamesABreakdownOrGoesOnWithAnotherMethod) {
   save("indefinite.mtx", two_by_two("1", "2"));
   save("b.txt", "1\n0\n");
   EXPECT_EQ(result({"solve", "indefinite.mtx", "--rhs", "b.txt", "--method", "cg"}, 1)["stop_reason"], "breakdown");
   EXPECT_THAT(message(), HasSubstr("not positive definite. Use GMRES"));
-  EXPECT_EQ(result({"solve", "indefinite.mtx", "--rhs", "b.txt"})["method"], "gmres");
-  EXPECT_THAT(message(), HasSubstr("cg broke down after 1 iteration, so gmres took over"));
+  EXPECT_EQ(result({"solve", "indefinite.mtx", "--rhs", "b.txt"})["method"], "minres");
+  EXPECT_THAT(message(), HasSubstr("cg broke down after 1 iteration, so minres took over"));
 
   save("rotation.mtx", "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 -1\n");
   EXPECT_EQ(result({"solve", "rotation.mtx", "--method", "bicgstab"}, 1)["stop_reason"], "breakdown");
@@ -171,6 +173,59 @@ TEST_P(SolveTest, InFloatStagnatesShortOfATightTolerance) {
   const nlohmann::json json = result({"solve", "a.mtx", "--precision", "float", "--tolerance", "1e-10"}, 1);
   EXPECT_EQ(json["stop_reason"], "stagnated");
   EXPECT_THAT(message(), HasSubstr("--precision double"));
+}
+
+TEST_P(SolveTest, AcceptsAnInconsistentBOnlyWithANamedNullSpace) {
+  save("a.mtx", two_by_two("1", "-1"));
+  save("b.txt", "7\n1\n");
+  save("null.txt", "-3\n-3\n");
+  const nlohmann::json noticed = result({"solve", "a.mtx", "--rhs", "b.txt"}, 1);
+  EXPECT_EQ(noticed["stop_reason"], "stagnated");
+  EXPECT_NEAR(noticed["relative_residual"].get<double>(), 0.8, 1e-12);
+  EXPECT_THAT(message(), HasSubstr("give --null-space constant"));
+  result({"solve", "a.mtx", "--rhs", "b.txt", "--method", "gmres"}, 1);
+  EXPECT_THAT(message(), HasSubstr("give --null-space constant"));
+  for (const char* null_space : {"constant", "null.txt"}) {
+    const nlohmann::json named =
+        result({"solve", "a.mtx", "--rhs", "b.txt", "--null-space", null_space, "-o", "x.txt"});
+    EXPECT_NEAR(named["null_space_share"].get<double>(), 0.8, 1e-12);
+    EXPECT_THAT(message(), HasSubstr("a share of 0.8 of b"));
+    EXPECT_THAT(io::read_vector<double>(path("x.txt")), Pointwise(DoubleNear(1e-12), {1.5, -1.5}));
+  }
+}
+
+TEST_P(SolveTest, FindsTheXThatAPenaltyHidesOrWarns) {
+  save("a.mtx", "%%MatrixMarket matrix array real symmetric\n3 3\n1e12\n-1\n0\n2\n-1\n1e12\n");
+  save("b.txt", "0\n0\n1e12\n");
+  for (const Words& flags : {Words{}, {"--method", "cg", "--scaled-residual"}}) {
+    Words words{"solve", "a.mtx", "--rhs", "b.txt", "-o", "x.txt"};
+    words.insert(words.end(), flags.begin(), flags.end());
+    result(words);
+    EXPECT_EQ(message(), "");
+    EXPECT_THAT(io::read_vector<double>(path("x.txt")), Pointwise(DoubleNear(1e-7), {0.0, 0.5, 1.0}));
+  }
+  result({"solve", "a.mtx", "--rhs", "b.txt", "--method", "cg"});
+  EXPECT_THAT(message(), HasSubstr("give --scaled-residual"));
+}
+
+TEST_P(SolveTest, SolvesForEachColumnAndReportsTheWorst) {
+  save("a.mtx", two_by_two("2", "1"));
+  save("b.txt", "3 4 0\n3 5 0\n");
+  for (const char* output : {"x.mtx", "x.npy", "x.txt", "x.csv"}) {
+    const nlohmann::json json = result({"solve", "a.mtx", "--rhs", "b.txt", "-o", output});
+    ASSERT_EQ(json["right_hand_sides"].size(), 3);
+    EXPECT_EQ(json["right_hand_sides"][0]["iterations"], 1);
+    EXPECT_THAT(message(), HasSubstr("column 3 of the right-hand side is zero"));
+    const auto x = io::read_vectors<double>(path(output), 2);
+    ASSERT_EQ(x.size(), 3);
+    EXPECT_THAT(x[0], Pointwise(DoubleNear(1e-12), {1.0, 1.0}));
+    EXPECT_THAT(x[1], Pointwise(DoubleNear(1e-12), {1.0, 2.0}));
+    EXPECT_EQ(result({"solve", "a.mtx", "--rhs", "b.txt", "--guess", output})["iterations"], 0);
+  }
+  const nlohmann::json capped = result({"solve", "a.mtx", "--rhs", "b.txt", "--max-iterations", "1"}, 1);
+  EXPECT_EQ(capped["stop_reason"], "iteration_limit");
+  EXPECT_EQ(capped["relative_residual"], capped["right_hand_sides"][1]["relative_residual"]);
+  EXPECT_THAT(message(), HasSubstr("column 2: cg did not converge"));
 }
 
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(SolveTest);
@@ -204,8 +259,8 @@ TEST_F(SolveUsageTest, RefusesAMethodThatCannotSuitAndNamesOneThatWould) {
   save("negative.mtx", two_by_two("-2", "1"));
   save("skewed.mtx", "%%MatrixMarket matrix array real general\n2 2\n2\n1\n1.0000000000001\n2\n");
   expect_refusal({"solve", "hollow.mtx", "--method", "jacobi"}, "zero diagonal in 2 rows, first in row 1");
-  expect_refusal({"solve", "hollow.mtx", "--preconditioner", "chebyshev"}, "GMRES with no preconditioner suits");
-  expect_refusal({"solve", "negative.mtx", "--method", "cg"}, "not positive definite, which CG needs. BiCGSTAB");
+  expect_refusal({"solve", "hollow.mtx", "--preconditioner", "chebyshev"}, "MINRES with no preconditioner suits");
+  expect_refusal({"solve", "negative.mtx", "--method", "cg"}, "not positive definite, which CG needs. MINRES");
   expect_refusal({"solve", "skewed.mtx", "--method", "cg"}, "is not symmetric");
 }
 
@@ -219,6 +274,11 @@ TEST_F(SolveUsageTest, RefusesBadInputAndWritesNothing) {
   expect_refusal({"solve", "wide.mtx", "-o", "x.txt"}, "1 x 2");
   expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--rhs", "three.txt"}, "three.txt: has 3 values");
   expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--guess", "three.txt"}, "three.txt: has 3 values");
+  save("pairs.txt", "1 2\n3 4\n");
+  expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--guess", "pairs.txt"}, "has 2 columns, but b has 1");
+  expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--null-space", "three.txt"}, "three.txt: has 3 values");
+  expect_refusal({"solve", "a.mtx", "-o", "x.txt", "--null-space", "constant"}, "is not taken to zero");
+  expect_refusal({"solve", "a.mtx", "--method", "jacobi", "--null-space", "constant"}, "not for jacobi");
   EXPECT_FALSE(exists("x.txt"));
 }
 

@@ -24,7 +24,7 @@
 #include <graphloop/solvers/haralick_texture.hpp>
 #include <graphloop/solvers/heat.hpp>
 #include <graphloop/solvers/jacobi.hpp>
-#include <graphloop/solvers/linear_method.hpp>
+#include <graphloop/solvers/linear_solver.hpp>
 #include <graphloop/solvers/multigrid.hpp>
 #include <graphloop/solvers/osem.hpp>
 #include <graphloop/solvers/perona_malik.hpp>

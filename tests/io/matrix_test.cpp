@@ -194,6 +194,37 @@ TEST_F(Vectors, MustHaveTheLengthAskedFor) {
                    {general("2000000000 1 0\n"), ": has 2000000000 values"}});
 }
 
+TEST_F(Vectors, ReadAsSeveralColumnsFromEveryFormat) {
+  for (const std::string& bytes : {
+           std::string("1.5 2\n  2   -4\n"),
+           std::string("1.5\t2\r\n2\t-4"),
+           std::string("\xEF\xBB\xBF\"b1\",\"b2\"\n1.5,2,\n\n2, -4 # last\n"),
+           std::string("first load;second load\n1.5;2\n2;-4\n"),
+           banner("array real general") + "2 2\n1.5\n2\n2\n-4\n",
+           banner("array real symmetric") + "2 2\n1.5\n2\n-4\n",
+           npy_file(">f2", "(2, 2)", from_hex("3e00 4000 4000 c400")),
+       }) {
+    EXPECT_EQ(read_vectors<double>(save(bytes), 2), (std::vector<Doubles>{{1.5, 2}, {2, -4}})) << bytes;
+  }
+  EXPECT_EQ(read_vectors<double>(save(npy_file("|u1", "(2, 3)", "\1\2\3\4\5\6", true)), 2),
+            (std::vector<Doubles>{{1, 2}, {3, 4}, {5, 6}}));
+  for (const char* bytes : {"my values\n1\n2\n", "1 2\n"})
+    EXPECT_EQ(read_vectors<double>(save(bytes), 2), (std::vector<Doubles>{{1, 2}}));
+}
+
+TEST_F(Vectors, RefuseColumnsThatCouldBeMisread) {
+  expect_refusals(
+      [](const std::string& file) { read_vectors<double>(file, 2); },
+      {{"1,5\n-2,25e3\n", ": could hold one number on each line, with a decimal comma"},
+       {"1,234.5\n2,000\n", ": could hold one number"},
+       {"1,5\n2\n", ":2: has 1 number, but the first line has 2; write a decimal point"},
+       {"1,5;2\n3;4\n", ":1: \"1,5\" is not a number; write a decimal point"},
+       {",b\n0,1.5\n1,2.5\n", ":1: the first column has no title"},
+       {"1\t\t2\n3\t4\t5\n", ":1: the value is missing"},
+       {"1 2\n3 4\n5 6\n", ": has 3 rows, but 2 are needed"},
+       {npy_file("|u1", "(3, 2)", "abcdef"), ": has the shape (3, 2), but each vector must be a column of 2"}});
+}
+
 // With lines of three bytes, some CR falls on the last byte of a block of any size that is a power of two.
 TEST_F(Vectors, CountLinesRightlyAcrossBlocks) {
   std::string text;

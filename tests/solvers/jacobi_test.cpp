@@ -106,12 +106,12 @@ TEST_P(JacobiTest, StagnatesWhereNoiseNeverSettles) {
   }
 }
 
-TEST_P(JacobiTest, NamesDivergenceAndKeepsTheIterateThatShowedIt) {
+TEST_P(JacobiTest, NamesDivergenceAndKeepsTheGuess) {
   // The residual doubles in every iteration.
   const System system = dense_system({{1, 2}, {2, 1}}, {1, 1});
   const Solved solved = solve(context(), system);
   expect_outcome(solved, StopReason::diverged, 34);
-  EXPECT_EQ(solved.x, system.plain_jacobi(34));
+  EXPECT_EQ(solved.x, system.plain_jacobi(0));
   expect_outcome(solve(context(), system, {.divergence_factor = 100}), StopReason::diverged, 7);
 }
 
@@ -231,6 +231,20 @@ TEST_P(JacobiTest, RefusesBadOptionsAndShapes) {
   EXPECT_THAT([&] { Jacobi(matrix).solve(four, three); }, is_refused("b has 4"));
   EXPECT_THAT([&] { Jacobi(matrix).solve(three, four); }, is_refused("x has 4"));
   EXPECT_THAT([&] { Jacobi(matrix).solve(three, three); }, is_refused("both b and x"));
+}
+
+TEST_P(JacobiTest, AFailedSolveReturnsTheIterateWithTheLeastResidual) {
+  // The first pair of rows converges, while the second starts far smaller and diverges.
+  const System system =
+      dense_system({{2, 1, 0, 0}, {1, 2, 0, 0}, {0, 0, 1, 2}, {0, 0, 2, 1}}, {1, 1, 0x1p-10, 0x1p-10});
+  const Solved diverged = solve(context(), system);
+  EXPECT_EQ(diverged.x, system.plain_jacobi(5));
+  EXPECT_NEAR(diverged.relative_residual, system.relative_residual(diverged.x), 1e-15);
+  // At the cap it keeps an iterate that is less than 100 times worse.
+  EXPECT_EQ(solve(context(), system, {.max_iterations = 12}).x, system.plain_jacobi(12));
+  EXPECT_EQ(solve(context(), system, {.max_iterations = 13}).x, diverged.x);
+  // Here the first iterate is the first that is worse.
+  EXPECT_EQ(solve(context(), dense_system({{1, 200}, {200, 1}}, {1, 1}), {.max_iterations = 1}).x, (Vector{0, 0}));
 }
 
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(JacobiTest);

@@ -9,12 +9,15 @@
 #include <graphloop/solvers/bicgstab.hpp>
 #include <graphloop/solvers/cg.hpp>
 #include <graphloop/solvers/gmres.hpp>
+#include <graphloop/solvers/minres.hpp>
 
 #include "systems.hpp"
 
 namespace graphloop::testing {
 
-enum class Method { cg, bicgstab, gmres };
+enum class Method { cg, bicgstab, gmres, minres };
+inline constexpr std::array all_methods{Method::cg, Method::bicgstab, Method::gmres, Method::minres};
+
 enum class Inverse { none, jacobi, chebyshev };
 
 struct Recipe {
@@ -24,7 +27,7 @@ struct Recipe {
   bool matrix_free = false;
 
   friend std::ostream& operator<<(std::ostream& stream, const Recipe& recipe) {
-    return stream << std::array{"cg", "bicgstab", "gmres"}.at(static_cast<std::size_t>(recipe.method))
+    return stream << std::array{"cg", "bicgstab", "gmres", "minres"}.at(static_cast<std::size_t>(recipe.method))
                   << std::array{"", " with jacobi", " with chebyshev"}.at(static_cast<std::size_t>(recipe.inverse))
                   << (recipe.matrix_free ? ", matrix-free" : "");
   }
@@ -33,7 +36,7 @@ struct Recipe {
 /// Every method down both of its paths, with each of `inverses`.
 inline std::vector<Recipe> recipes(const std::vector<Inverse>& inverses = {Inverse::none}) {
   std::vector<Recipe> all;
-  for (const Method method : {Method::cg, Method::bicgstab, Method::gmres}) {
+  for (const Method method : all_methods) {
     for (const Inverse inverse : inverses) all.insert(all.end(), {{method, inverse, false}, {method, inverse, true}});
   }
   return all;
@@ -48,8 +51,8 @@ Preconditioner<Real> make_inverse(Inverse inverse, const LinearOperator<Real>& a
 template <class Real>
 KrylovSolver<Real> make_solver(Method method, const LinearOperator<Real>& a, const Preconditioner<Real>& inverse,
                                const GmresOptions& options = {}) {
-  const KrylovOptions common{options.relative_tolerance, options.absolute_tolerance, options.max_iterations,
-                             options.divergence_factor, options.history};
+  const KrylovOptions common = with_stopping(KrylovOptions{}, options);
+  if (method == Method::minres) return Minres(a, inverse, common);
   if (method == Method::cg) return Cg(a, inverse, common);
   if (method == Method::bicgstab) return Bicgstab(a, inverse, common);
   return Gmres(a, inverse, options);
@@ -73,7 +76,8 @@ Solved solve(const Context& context, const System& system, const Recipe& recipe,
   return solve_with(make_solver<Real>(context, system, recipe, options), system.b, guess);
 }
 
-/// The textbooks' loops, from a guess of zero. GMRES is found by conjugate residuals, which has the same iterates.
+/// The textbooks' loops, from a guess of zero. GMRES and MINRES are found by conjugate residuals, which has the same
+/// iterates.
 class PlainKrylov {
  public:
   PlainKrylov(const System& system, const Recipe& recipe, Index iterations, Index restart = GmresOptions{}.restart)
@@ -84,6 +88,7 @@ class PlainKrylov {
     if (recipe.method == Method::cg) cg(iterations);
     if (recipe.method == Method::bicgstab) bicgstab(iterations);
     if (recipe.method == Method::gmres) gmres(iterations, restart);
+    if (recipe.method == Method::minres) minres(iterations);
   }
 
   const Vector& x() const { return x_; }
@@ -112,6 +117,16 @@ class PlainKrylov {
       const double rho = dot(r_, preconditioned(r_));
       step(rho / dot(p, q), p, q);
       p = plus(preconditioned(r_), dot(r_, preconditioned(r_)) / rho, p);
+    }
+  }
+
+  void minres(Index iterations) {
+    const auto rho = [&] { return dot(preconditioned(r_), system_.times(preconditioned(r_))); };
+    for (Vector p = preconditioned(r_); iterations > 0; --iterations) {
+      const Vector q = system_.times(p);
+      const double last_rho = rho();
+      step(last_rho / dot(q, preconditioned(q)), p, q);
+      p = plus(preconditioned(r_), rho() / last_rho, p);
     }
   }
 

@@ -1,4 +1,4 @@
-// Why CG, BiCGSTAB and GMRES stop, and what they refuse.
+// Why CG, MINRES, BiCGSTAB and GMRES stop, and what they refuse.
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -77,14 +77,14 @@ TEST_P(KrylovStoppingTest, ARotationBreaksBicgstabDownButNotGmres) {
   }
 }
 
-TEST_P(KrylovStoppingTest, CgNamesAnIndefiniteMatrixAndKeepsItsLastIterate) {
+TEST_P(KrylovStoppingTest, CgNamesAnIndefiniteMatrixAndKeepsTheBetterGuess) {
   const System system = dense_system({{2, 0}, {0, -1}}, {1, 1});
   for (const bool matrix_free : {false, true}) {
     const KrylovSolver<double> cg = make_solver(context(), system, {Method::cg, Inverse::none, matrix_free});
     const Solved solved = solve_with(cg, system.b);
     expect_outcome(solved, StopReason::breakdown, 1);
-    EXPECT_EQ(solved.x, (Vector{2, 2}));
-    EXPECT_DOUBLE_EQ(solved.relative_residual, 3);
+    EXPECT_EQ(solved.x, (Vector{0, 0}));
+    EXPECT_DOUBLE_EQ(solved.relative_residual, 1);
     EXPECT_THAT(cg.explain_failure(StopReason::breakdown), HasSubstr("not positive definite. Use GMRES"));
   }
 }
@@ -126,6 +126,73 @@ TEST_P(KrylovStoppingTest, GmresStagnatesAtTheLeastResidualOfASingularSystem) {
   const Solved solved = solve(context(), system, Recipe{Method::gmres});
   EXPECT_EQ(solved.stop_reason, StopReason::stagnated);
   EXPECT_NEAR(system.relative_residual(solved.x), 0.5, 1e-12);
+}
+
+TEST_P(KrylovStoppingTest, NoMethodReturnsWorseThanTheGuessOfASystemWithNoSolution) {
+  const System system = closed_system({1, 0, 0, 0, 0});
+  for (const Recipe& recipe : recipes({Inverse::none, Inverse::jacobi})) {
+    SCOPED_TRACE(recipe);
+    const KrylovSolver<double> solver = make_solver(context(), system, recipe, {.max_iterations = 500});
+    const Solved solved = solve_with(solver, system.b);
+    EXPECT_FALSE(is_success(solved.stop_reason));
+    EXPECT_LE(solved.relative_residual, 1);
+    EXPECT_NEAR(solved.relative_residual, system.relative_residual(solved.x), 1e-9);
+    EXPECT_THAT(solver.explain_failure(solved.stop_reason), HasSubstr("null space"));
+    if (recipe.inverse != Inverse::none || recipe.method == Method::cg || recipe.method == Method::bicgstab) continue;
+    EXPECT_EQ(solved.stop_reason, StopReason::stagnated);
+    EXPECT_NEAR(solved.relative_residual, 1 / std::sqrt(5), 1e-9);
+  }
+}
+
+TEST_P(KrylovStoppingTest, KeepsTheAnswerThatItHadReachedOnASingularSystemInFloat) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 12; ++trial) {
+    Vector b(8);
+    for (std::size_t row = 1; row < b.size(); ++row) b[0] -= b[row] = static_cast<double>(random() % 200) / 100 - 1;
+    const System system = closed_system(b);
+    for (const Method method : all_methods) {
+      const Recipe recipe{method, Inverse::jacobi};
+      EXPECT_LT(system.relative_residual(solve<float>(context(), system, recipe, {.max_iterations = 300}).x), 2e-5)
+          << recipe << trial;
+    }
+  }
+}
+
+TEST_P(KrylovStoppingTest, CgKeepsItsProgressAtTheCapUnlessAskedForTheLeastResidual) {
+  // CG's first step on this raises the residual fiftyfold.
+  const System system = dense_system({{1, 0}, {0, 1e4}}, {100, 1});
+  const auto capped = [&](KrylovOptions options) {
+    options.max_iterations = 1;
+    return solve_with<double, Cg>(Cg(system.matrix<double>(context()), options), system.b);
+  };
+  EXPECT_LT(largest_difference(capped({}).x, PlainKrylov(system, {Method::cg}, 1).x()), 1e-12);
+  EXPECT_EQ(capped({.least_residual_at_cap = true}), (Solved{1, StopReason::iteration_limit, 1, {0, 0}}));
+  EXPECT_EQ(capped({.cap_is_success = true, .least_residual_at_cap = true}).x, capped({}).x);
+}
+
+TEST_P(KrylovStoppingTest, TheScaledResidualFindsWhatAPenaltyHides) {
+  for (const Recipe& recipe : recipes({Inverse::jacobi})) {
+    for (const double penalty : {1e9, 3e15, 1e30}) {
+      SCOPED_TRACE(::testing::Message() << recipe << ", " << penalty);
+      const System system = penalty_system(21, penalty);
+      EXPECT_GT(largest_difference(solve(context(), system, recipe).x, straight_line(21)), 0.5);
+      const KrylovSolver<double> solver = make_solver(context(), system, recipe, {.test_scaled_residual = true});
+      const Solved solved = solve_with(solver, system.b);
+      EXPECT_EQ(solved.stop_reason, StopReason::converged);
+      EXPECT_LT(largest_difference(solved.x, straight_line(21)), 1e-6);
+      EXPECT_LE(solver.scaled_residual().to_host(), 1e-8);
+      EXPECT_NEAR(solved.relative_residual, system.relative_residual(solved.x), 1e-15);
+    }
+  }
+}
+
+TEST_P(KrylovStoppingTest, MinresNamesAPreconditionerThatIsNotPositiveDefinite) {
+  const System system = grid_system(4);
+  const Preconditioner<double> negated(
+      [](Sequence& steps, const auto& input, const auto& output) { axpby(steps, -1, input, 0, output); });
+  const Minres minres(system.matrix<double>(context()), negated);
+  expect_outcome(solve_with<double, Minres>(minres, system.b), StopReason::breakdown, 0);
+  EXPECT_THAT(minres.explain_failure(StopReason::breakdown), HasSubstr("positive definite preconditioner"));
 }
 
 TEST_P(KrylovStoppingTest, NamesDivergence) {
@@ -170,7 +237,7 @@ TEST_P(KrylovStoppingTest, ASolveThatMetNanDoesNotSpoilTheNext) {
     steps.when("poison", poisoned, [&](Sequence& then) { then.fill(output, std::nan("")); });
   });
   const Array<double> x(context(), a.rows());
-  for (const Method method : {Method::cg, Method::bicgstab, Method::gmres}) {
+  for (const Method method : all_methods) {
     Program program(context(), [&](Sequence& steps) {
       steps.fill(x, 0);
       make_solver(method, a, inverse).append_to(steps, upload<double>(context(), system.b), x);

@@ -1,4 +1,4 @@
-// What CG, BiCGSTAB and GMRES compute.
+// What CG, MINRES, BiCGSTAB and GMRES compute.
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -12,14 +12,17 @@ namespace {
 
 using KrylovTest = BackendTest;
 
-System system_for(const Recipe& recipe, int side) { return grid_system(side, recipe.method == Method::cg ? 0 : 0.375); }
+System system_for(const Recipe& recipe, int side) {
+  return grid_system(side, recipe.method == Method::cg || recipe.method == Method::minres ? 0 : 0.375);
+}
 
 TEST_P(KrylovTest, HoldsAsManyUpdatesAsItCounts) {
   for (const Recipe& recipe : recipes({Inverse::none, Inverse::jacobi})) {
     const System system = system_for(recipe, 19);
     for (const Index cap : {0, 1, 2, 5, 6, 11}) {
       SCOPED_TRACE(::testing::Message() << recipe << ", cap " << cap);
-      const Solved solved = solve(context(), system, recipe, {.max_iterations = cap, .restart = 5});
+      const Solved solved =
+          solve(context(), system, recipe, {.max_iterations = cap, .restart = 5, .least_residual_at_cap = false});
       expect_outcome(solved, StopReason::iteration_limit, cap);
       EXPECT_LT(largest_difference(solved.x, PlainKrylov(system, recipe, cap, 5).x()), 1e-9);
       EXPECT_NEAR(solved.relative_residual, system.relative_residual(solved.x), 1e-13);
@@ -29,7 +32,7 @@ TEST_P(KrylovTest, HoldsAsManyUpdatesAsItCounts) {
 
 TEST_P(KrylovTest, MatchesThePlainLoopOnMoreBlocksThanAGpuHolds) {
   const System system = grid_system(context().on_gpu() ? 601 : 131);
-  for (const Method method : {Method::cg, Method::bicgstab, Method::gmres}) {
+  for (const Method method : all_methods) {
     const Recipe recipe{method, Inverse::jacobi};
     const Solved solved = solve(context(), system, recipe, {.max_iterations = 4});
     EXPECT_LT(largest_difference(solved.x, PlainKrylov(system, recipe, 4).x()), 1e-9) << recipe;
@@ -52,7 +55,7 @@ TEST_P(KrylovTest, ConvergesWithEveryPreconditionerInBothPrecisions) {
 TEST_P(KrylovTest, SolvesSystemsWithVeryUnevenRows) {
   // Without its first hub this has long rows, and with it also one that is split.
   for (const System& system : {hub_system(40'000, {1, 100, 300, 2000}), hub_system(40'000, {100, 300, 2000})}) {
-    for (const Method method : {Method::cg, Method::bicgstab, Method::gmres}) {
+    for (const Method method : all_methods) {
       const Solved solved = solve(context(), system, {method, Inverse::jacobi});
       EXPECT_EQ(solved.stop_reason, StopReason::converged);
       EXPECT_LE(system.relative_residual(solved.x), 1e-8);
@@ -79,6 +82,26 @@ TEST_P(KrylovTest, TakesAnIterationForEachDistinctEigenvalue) {
       }
       expect_outcome(solve(context(), system, {recipe.method, Inverse::chebyshev}), StopReason::converged, 1);
     }
+  }
+}
+
+TEST_P(KrylovTest, MinresMatchesFullGmresOnAnIndefiniteMatrix) {
+  const System system = grid_system(9).shifted(-2.5);
+  for (const bool matrix_free : {false, true}) {
+    const Recipe recipe{Method::minres, Inverse::none, matrix_free};
+    for (const Index cap : {1, 2, 3, 20}) {
+      EXPECT_LT(largest_difference(solve(context(), system, recipe, {.max_iterations = cap}).x,
+                                   PlainKrylov(system, {Method::gmres}, cap, cap).x()),
+                1e-9);
+    }
+    // The second diagonal has both signs.
+    for (const System& shifted : {system, grid_system(9).shifted(-4.5)}) {
+      const Solved solved = solve(context(), shifted, {Method::minres, Inverse::jacobi, matrix_free});
+      EXPECT_EQ(solved.stop_reason, StopReason::converged);
+      EXPECT_LE(shifted.relative_residual(solved.x), 1e-8);
+    }
+    // Its first step gains nothing.
+    expect_outcome(solve(context(), dense_system({{0, 1}, {1, 0}}, {1, 0}), recipe), StopReason::converged, 2);
   }
 }
 

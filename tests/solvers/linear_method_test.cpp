@@ -30,14 +30,26 @@ TEST(MatrixAnalysis, NamesAnEntryWhoseMirrorImageIsMissingOrDiffersByMoreThanRou
   EXPECT_THAT([] { traits_of_rows({2, 2}, {0, 1, 2}, {1, 2}, {1, 1}); }, is_refused("column_indices[1] = 2"));
 }
 
+TEST(MatrixAnalysis, FindsRowsThatSumToZeroAndTheRatioOfTheirScales) {
+  const auto traits = [](const Vector& values) {
+    return traits_of_rows({3, 3}, {0, 3, 3, 5}, {0, 1, 2, 0, 2}, values);
+  };
+  EXPECT_TRUE(traits({0.3, -0.1, -0.2, -600, 600}).rows_sum_to_zero);
+  EXPECT_FALSE(traits({0.3 + 1e-13, -0.1, -0.2, -600, 600}).rows_sum_to_zero);
+  EXPECT_DOUBLE_EQ(traits({0.3, -0.1, -0.2, -600, 600}).row_scale_ratio, 2000);
+}
+
 TEST(MethodChoice, FollowsTheMatrixUnlessTheRequestCannotSuitIt) {
   const MatrixTraits definite{.square = true, .symmetric = true}, hollow{.square = true, .zero_diagonals = 1};
   const MethodChoice first = choose_method({}, definite), second = choose_method({}, hollow);
-  EXPECT_EQ(std::tuple(first.method, first.preconditioner, first.fallback),
-            std::tuple(LinearMethod::cg, PreconditionerKind::jacobi, LinearMethod::gmres));
-  EXPECT_EQ(std::tuple(second.method, second.preconditioner, second.fallback),
-            std::tuple(LinearMethod::gmres, PreconditionerKind::none, std::nullopt));
-  EXPECT_EQ(choose_method({.method = LinearMethod::cg}, definite).fallback, std::nullopt);
+  using enum LinearMethod;
+  EXPECT_EQ(std::tuple(first.method, first.preconditioner, first.fallbacks),
+            std::tuple(cg, PreconditionerKind::jacobi, std::vector{minres, gmres}));
+  EXPECT_EQ(std::tuple(second.method, second.preconditioner, second.fallbacks),
+            std::tuple(gmres, PreconditionerKind::none, std::vector{bicgstab}));
+  EXPECT_EQ(choose_method({}, {.square = true, .symmetric = true, .positive_diagonal = false}).method, minres);
+  EXPECT_TRUE(choose_method({.method = cg}, definite).fallbacks.empty());
+  EXPECT_THAT([&] { choose_method({.method = minres}, hollow); }, is_refused("which MINRES needs"));
   EXPECT_THAT([&] { choose_method({.method = LinearMethod::cg}, hollow); }, is_refused("is not symmetric"));
   EXPECT_THAT([] { choose_method({}, {}); }, is_refused("not square"));
 }

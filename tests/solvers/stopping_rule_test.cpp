@@ -1,10 +1,9 @@
 // What every linear solver gets from the stopping rule.
-#include <graphloop/solvers/linear_method.hpp>
 #include <graphloop/solvers/multigrid.hpp>
 #include <graphloop/solvers/poisson_jacobi.hpp>
 
+#include "krylov_solvers.hpp"
 #include "support/backend_test.hpp"
-#include "systems.hpp"
 
 namespace graphloop::testing {
 namespace {
@@ -22,9 +21,12 @@ class StoppingRuleTest : public BackendTest {
     const CsrMatrix<double> matrix = system.matrix<double>(context());
     const Array<double> b(context(), 50, system.b), x(context(), 50);
     std::vector<Report> reports;
-    for (const auto method : {LinearMethod::jacobi, LinearMethod::cg, LinearMethod::bicgstab, LinearMethod::gmres}) {
+    x.fill(guess);
+    reports.push_back(Jacobi(matrix, with_stopping(JacobiOptions{}, options)).solve(b, x));
+    for (const Method method : all_methods) {
       x.fill(guess);
-      reports.push_back(solve_with(choose_method({method}, analyse(matrix)), options, matrix, b, x).report);
+      const auto none = Preconditioner<double>::none();
+      reports.push_back(make_solver<double>(method, matrix, none, with_stopping(GmresOptions{}, options)).solve(b, x));
     }
 
     const PoissonGrid<2> grid({200, 200});

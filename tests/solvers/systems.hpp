@@ -75,6 +75,16 @@ struct System {
     return result;
   }
 
+  /// Adds `shift` to the diagonal, which every row must list once.
+  System shifted(double shift) const {
+    System result = *this;
+    std::size_t entry = 0;
+    for_each_entry([&](std::size_t row, std::size_t column, double /*value*/) {
+      result.values[entry++] += row == column ? shift : 0;
+    });
+    return result;
+  }
+
   static double norm(const std::vector<double>& vector) {
     double result = 0;
     for (const double value : vector) result = std::hypot(result, value);
@@ -147,6 +157,35 @@ inline System grid_system(int side, double wind = 0) {
     system.end_row(static_cast<float>(1 + std::sin(row + 1.0)));
   }
   return system;
+}
+
+/// Diffusion along a line with closed ends, whose rows sum to zero. A wind keeps the columns from doing so.
+inline System closed_system(const Vector& b, double wind = 0) {
+  System system;
+  for (int row = 0; const double value : b) {
+    const double west = row > 0 ? 1 + wind : 0, east = row + 1 < std::ssize(b) ? 1 : 0;
+    if (west != 0) system.add(row - 1, -west);
+    system.add(row, west + east);
+    if (east != 0) system.add(row + 1, -east);
+    system.end_row(value);
+    ++row;
+  }
+  return system;
+}
+
+/// The second difference with its ends held at 0 and 1 by a penalty. The solution is a straight line.
+inline System penalty_system(int rows, double penalty) {
+  System system = closed_system(Vector(static_cast<std::size_t>(rows)));
+  system.values.front() += penalty;
+  system.values.back() += penalty;
+  system.b.back() = penalty;
+  return system;
+}
+
+inline Vector straight_line(int rows) {
+  Vector line;
+  for (int row = 0; row < rows; ++row) line.push_back(row / (rows - 1.0));
+  return line;
 }
 
 /// Symmetric and diagonally dominant. Row k is joined to every `strides[k]`-th row, which makes it that much longer.

@@ -1,9 +1,11 @@
 #include "problems/method_flags.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include <graphloop/error.hpp>
+#include <graphloop/solvers/gmres.hpp>
 
 #include "support/text.hpp"
 
@@ -23,7 +25,8 @@ std::vector<std::pair<std::string, std::optional<T>>> automatic_or(std::initiali
 void declare_method(const Subcommand& command, MethodRequest& request) {
   const Bounds weights{"a number above 0 and below 2", [](double value) { return value > 0 && value < 2; }};
   command.choice("--method", request.method,
-                 automatic_or({LinearMethod::jacobi, LinearMethod::cg, LinearMethod::bicgstab, LinearMethod::gmres}),
+                 automatic_or({LinearMethod::jacobi, LinearMethod::cg, LinearMethod::minres, LinearMethod::bicgstab,
+                               LinearMethod::gmres}),
                  "The iteration; auto chooses from the matrix");
   command.choice("--preconditioner", request.preconditioner,
                  automatic_or({PreconditionerKind::none, PreconditionerKind::jacobi, PreconditionerKind::chebyshev}),
@@ -44,24 +47,33 @@ MethodRequest reconcile(MethodRequest request) {
   if (request.weight) require("--weight", LinearMethod::jacobi);
   if (request.restart) require("--restart", LinearMethod::gmres);
   if (request.method == LinearMethod::jacobi && request.preconditioner > PreconditionerKind::none) {
-    throw UsageError("--preconditioner is for cg, bicgstab and gmres, and has no effect on jacobi. Leave it out.");
+    throw UsageError(
+        "--preconditioner is for cg, minres, bicgstab and gmres, and has no effect on jacobi. Leave it out.");
   }
   return request;
 }
 
-std::string remedy_for(const MethodChoice& choice, const MatrixTraits& traits, StopReason reason) {
-  if (choice.method == LinearMethod::jacobi) {
-    if (reason == StopReason::stagnated) return " If x oscillates, lower --weight.";
-    return text(reason == StopReason::diverged ? " A lower --weight may help. " : " ", advice_for(traits).sentence);
+std::string remedy_for(const LinearResult& result, const MethodRequest& request, const MatrixTraits& traits) {
+  const LinearAttempt& last = result.attempts.back();
+  const StopReason reason = result.stop_reason;
+  std::string remedy;
+  if (last.method == LinearMethod::jacobi) {
+    remedy =
+        reason == StopReason::stagnated
+            ? " If x oscillates, lower --weight."
+            : text(reason == StopReason::diverged ? " A lower --weight may help. " : " ", advice_for(traits).sentence);
+  } else if (last.preconditioner == PreconditionerKind::none && traits.zero_diagonals == 0) {
+    remedy = " --preconditioner jacobi may help.";
   }
-  const bool could_scale = choice.preconditioner == PreconditionerKind::none && traits.zero_diagonals == 0;
-  std::string remedy = could_scale ? " --preconditioner jacobi may help." : "";
-  if (choice.method == LinearMethod::gmres) {
-    remedy += text(" GMRES may need a higher --restart than ", choice.restart, ", unless the matrix is singular.");
-  } else if (reason != StopReason::stagnated) {
+  if (std::ranges::count(result.attempts, LinearMethod::gmres, &LinearAttempt::method) > 0) {
+    remedy += text(" GMRES may need a higher --restart than ", request.restart.value_or(GmresOptions{}.restart), ".");
+  } else if (last.method != LinearMethod::jacobi && reason != StopReason::stagnated) {
     remedy += " --method gmres is slower, but its residual never rises.";
   }
-  return remedy;
+  if (result.null_space_share) return remedy;
+  return remedy + (traits.rows_sum_to_zero
+                       ? " The rows sum to zero, so the matrix is singular: give --null-space constant."
+                       : " If the matrix is singular, give its --null-space.");
 }
 
 }  // namespace graphloop::cli

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include <graphloop/solvers/linear_method.hpp>
+#include <graphloop/solvers/linear_solver.hpp>
 
 #include "support/parser.hpp"
 
@@ -14,7 +14,7 @@ void declare_method(const Subcommand& command, MethodRequest& request);
 /// Fills in the method that an option implies. Throws UsageError for an option that the method has no use for.
 MethodRequest reconcile(MethodRequest request);
 
-/// What else to try after a solve that ended for this reason. It may be empty, and otherwise begins with a space.
-std::string remedy_for(const MethodChoice& choice, const MatrixTraits& traits, StopReason reason);
+/// What else to try after a solve that failed. It may be empty, and otherwise begins with a space.
+std::string remedy_for(const LinearResult& result, const MethodRequest& request, const MatrixTraits& traits);
 
 }  // namespace graphloop::cli

@@ -50,9 +50,9 @@ Context make_context(Backend backend) {
   return context;
 }
 
-History make_history(const Context& context, Index iterations) {
-  return {context, std::min(iterations, longest_history) + 1};
-}
+Index history_capacity(Index iterations) { return std::min(iterations, longest_history) + 1; }
+
+History make_history(const Context& context, Index iterations) { return {context, history_capacity(iterations)}; }
 
 std::optional<History> make_history(const RunArguments& arguments, const Context& context, Index iterations) {
   if (!arguments.history) return std::nullopt;
@@ -70,7 +70,7 @@ std::string timing_text(const Context& context, double seconds) {
 Field precision_field(const RunArguments& arguments) { return {"precision", arguments.in_float ? "float" : "double"}; }
 
 Outcome describe_run(const RunArguments& arguments, const Context& context, const std::string& method, const Run& run,
-                     const std::string& cause) {
+                     const std::string& cause, std::string_view iterate) {
   const std::string reason(to_string(run.stop_reason));
   const std::string iterations = counted(run.iterations, "iteration");
   Outcome outcome{.fields = common_fields(context.backend(), context.device_name(), run.seconds)};
@@ -85,7 +85,7 @@ Outcome describe_run(const RunArguments& arguments, const Context& context, cons
     outcome.failure = cause;
   }
   if (arguments.output && !outcome.failure.empty()) {
-    outcome.failure += text(" The last iterate was written to ", *arguments.output, ".");
+    outcome.failure += text(" The ", iterate, " iterate was written to ", *arguments.output, ".");
   }
   return outcome;
 }

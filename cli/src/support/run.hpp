@@ -19,7 +19,9 @@ void check_destinations(const RunArguments& arguments, std::initializer_list<std
 /// Makes a subcommand's context. On the host back end, it also makes allocations throw once they outgrow the memory.
 Context make_context(Backend backend);
 
-/// Returns a History with room for the values of `iterations` iterations, up to ten million.
+/// Returns how many values a history of `iterations` iterations may hold, which is up to ten million.
+Index history_capacity(Index iterations);
+/// Returns a History with room for that many.
 History make_history(const Context& context, Index iterations);
 /// Returns such a History if --history was given, and otherwise nothing.
 std::optional<History> make_history(const RunArguments& arguments, const Context& context, Index iterations);
@@ -39,9 +41,10 @@ std::string timing_text(const Context& context, double seconds);
 /// The field `precision`, for a subcommand that takes that option.
 Field precision_field(const RunArguments& arguments);
 
-/// Returns the Outcome of a run of `method`. If the run failed, its message is `cause` and where the output went.
+/// Returns the Outcome of a run of `method`. If the run failed, its message is `cause` and where the output went,
+/// which is the "last" or the "best" `iterate`.
 Outcome describe_run(const RunArguments& arguments, const Context& context, const std::string& method, const Run& run,
-                     const std::string& cause);
+                     const std::string& cause, std::string_view iterate = "last");
 
 /// Returns the relative residual that meets the looser of a relative and an absolute tolerance.
 double either_tolerance(double relative, double absolute, double right_hand_side_norm);

@@ -1,7 +1,6 @@
 #include <array>
 
-#include <graphloop/solvers/bicgstab.hpp>
-#include <graphloop/solvers/cg.hpp>
+#include <graphloop/solvers/gmres.hpp>
 #include <graphloop/solvers/jacobi.hpp>
 #include <graphloop/solvers/linear_method.hpp>
 
@@ -16,6 +15,7 @@ std::optional<std::string> objection_to(const MethodChoice& choice, const Matrix
     return "is not symmetric, and CG needs a symmetric positive definite matrix.";
   if (choice.method == LinearMethod::cg && !traits.positive_diagonal)
     return "has a diagonal that is not all positive, so it is not positive definite, which CG needs.";
+  if (choice.method == LinearMethod::minres && !traits.symmetric) return "is not symmetric, which MINRES needs.";
   const bool is_jacobi = choice.method == LinearMethod::jacobi;
   if (traits.zero_diagonals == 0 || (!is_jacobi && choice.preconditioner == PreconditionerKind::none))
     return std::nullopt;
@@ -26,21 +26,15 @@ std::optional<std::string> objection_to(const MethodChoice& choice, const Matrix
          " divides by the diagonal. Rows count from 1 here.";
 }
 
-template <Precision Real>
-KrylovSolver<Real> make_krylov(const MethodChoice& choice, const KrylovOptions& options,
-                               const CsrMatrix<Real>& matrix) {
-  auto inverse = Preconditioner<Real>::none();
-  if (choice.preconditioner == PreconditionerKind::jacobi) inverse = Preconditioner<Real>::jacobi(matrix);
-  if (choice.preconditioner == PreconditionerKind::chebyshev) inverse = Preconditioner<Real>::chebyshev(matrix);
-  if (choice.method == LinearMethod::cg) return Cg(matrix, inverse, options);
-  if (choice.method == LinearMethod::bicgstab) return Bicgstab(matrix, inverse, options);
-  return Gmres(matrix, inverse, with_stopping(GmresOptions{.restart = choice.restart}, options));
+std::vector<LinearMethod> fallbacks_after(LinearMethod method) {
+  if (method == LinearMethod::cg) return {LinearMethod::minres, LinearMethod::gmres};
+  return {method == LinearMethod::gmres ? LinearMethod::bicgstab : LinearMethod::gmres};
 }
 
 }  // namespace
 
 std::string_view to_string(LinearMethod method) {
-  return std::array{"jacobi", "cg", "bicgstab", "gmres"}.at(static_cast<std::size_t>(method));
+  return std::array{"jacobi", "cg", "bicgstab", "gmres", "minres"}.at(static_cast<std::size_t>(method));
 }
 
 std::string_view to_string(PreconditionerKind preconditioner) {
@@ -54,10 +48,16 @@ MethodAdvice advice_for(const MatrixTraits& traits) {
                                   ? "CG suits this matrix, which is symmetric positive definite."
                                   : "CG suits this symmetric matrix, if it is positive definite."};
   }
+  if (traits.symmetric) {
+    return {LinearMethod::minres,
+            traits.zero_diagonals > 0
+                ? "MINRES with no preconditioner suits a symmetric matrix with zeros on its diagonal."
+                : "MINRES suits this symmetric matrix, which is not positive definite."};
+  }
   if (traits.zero_diagonals > 0) {
     return {LinearMethod::gmres, "GMRES with no preconditioner suits a matrix with zeros on its diagonal."};
   }
-  return {LinearMethod::bicgstab, "BiCGSTAB or GMRES suits this matrix, which is not symmetric positive definite."};
+  return {LinearMethod::bicgstab, "BiCGSTAB or GMRES suits this matrix, which is not symmetric."};
 }
 
 MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& traits) {
@@ -70,31 +70,10 @@ MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& tra
   const MethodChoice choice{
       method, request.preconditioner.value_or(scales ? PreconditionerKind::jacobi : PreconditionerKind::none),
       request.weight.value_or(JacobiOptions{}.weight), static_cast<int>(restart),
-      request.method || method == LinearMethod::gmres ? std::nullopt : std::optional(LinearMethod::gmres)};
+      request.method ? std::vector<LinearMethod>() : fallbacks_after(method)};
   if (const auto objection = objection_to(choice, traits))
     throw UsageError("the matrix " + *objection + " " + advice.sentence);
   return choice;
 }
-
-template <Precision Real>
-MethodResult solve_with(const MethodChoice& choice, const StoppingOptions& options, const CsrMatrix<Real>& matrix,
-                        const std::type_identity_t<Array<const Real>>& b, const Array<Real>& x,
-                        const Monitor& monitor) {
-  const auto run = [&](const auto& solver) {
-    return MethodResult{solver.solve(b, x, monitor), solver.relative_residual().to_host()};
-  };
-  if (choice.method == LinearMethod::jacobi)
-    return run(Jacobi(matrix, with_stopping(JacobiOptions{.weight = choice.weight}, options)));
-  const KrylovSolver<Real> solver = make_krylov(choice, options, matrix);
-  MethodResult result = run(solver);
-  if (result.report.stop_reason == StopReason::breakdown)
-    result.breakdown = solver.explain_failure(StopReason::breakdown);
-  return result;
-}
-
-template MethodResult solve_with(const MethodChoice&, const StoppingOptions&, const CsrMatrix<float>&,
-                                 const Array<const float>&, const Array<float>&, const Monitor&);
-template MethodResult solve_with(const MethodChoice&, const StoppingOptions&, const CsrMatrix<double>&,
-                                 const Array<const double>&, const Array<double>&, const Monitor&);
 
 }  // namespace graphloop

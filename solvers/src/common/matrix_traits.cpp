@@ -79,7 +79,27 @@ struct HostRows {
       traits.positive_diagonal &= diagonal > 0;
       traits.diagonally_dominant &= std::abs(diagonal) > others;
     }
+    measure_rows(traits);
     return traits;
+  }
+
+  void measure_rows(MatrixTraits& traits) const {
+    // A file's 15 digits leave this much of a sum that should be zero.
+    constexpr double rounding = std::max<double>(5e-15, std::numeric_limits<Real>::epsilon());
+    double greatest = 0, least = DBL_MAX;
+    traits.rows_sum_to_zero = traits.nonzeros > 0;
+    for (Index row = 0; row < shape[0]; ++row) {
+      double sum = 0, magnitudes = 0, largest = 0;
+      visit(row, [&](Index /*column*/, double value) {
+        sum += value;
+        magnitudes += std::abs(value);
+        largest = std::max(largest, std::abs(value));
+      });
+      traits.rows_sum_to_zero &= std::abs(sum) / magnitudes <= rounding || magnitudes == 0;
+      greatest = std::max(greatest, largest);
+      if (largest > 0) least = std::min(least, largest);
+    }
+    traits.row_scale_ratio = std::max(greatest / least, 1.0);
   }
 };
 

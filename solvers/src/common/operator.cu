@@ -4,6 +4,7 @@
 #include <graphloop/kernels/row_products.cuh>
 #include <graphloop/solvers/operator.hpp>
 
+#include "common/null_space.cuh"
 #include "common/system.cuh"
 
 namespace graphloop {
@@ -98,6 +99,33 @@ void LinearOperator<Real>::combine(Sequence& steps, std::initializer_list<Scalar
   carry_all("pack", false);
   options_.combine(steps, packed);
   carry_all("unpack", true);
+}
+
+template <Precision Real>
+LinearOperator<Real> LinearOperator<Real>::with_null_space(const NullSpace& null_space) const {
+  LinearOperator result = *this;
+  result.null_space_ = {detail::orthonormal_basis(*this, null_space), null_space.is_exact};
+  return result;
+}
+
+template <Precision Real>
+Array<const double> LinearOperator<Real>::project(Sequence& steps, const Array<Real>& vector) const {
+  detail::require_option(vector.size() == rows_, "the size of the vector to project", vector.size(),
+                         "the number of rows, " + std::to_string(rows_));
+  if (!null_space_ || !null_space_->vectors) return Array<double>(context_, 0);
+  return detail::project_out(steps, *null_space_->vectors, options_.combine, vector);
+}
+
+template <Precision Real>
+LinearOperator<Real> LinearOperator<Real>::projected() const {
+  if (!null_space_ || null_space_->is_exact) return *this;
+  const auto multiply = [a = *this](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
+    a.apply(steps, input, output);
+    a.project(steps, output);
+  };
+  OperatorOptions<Real> options = options_;
+  options.apply_and_dot = nullptr;
+  return LinearOperator(context_, rows_, multiply, options);
 }
 
 template <Precision Real>

@@ -19,8 +19,8 @@ struct StartSolve {
   double absolute_tolerance;
 
   GRAPHLOOP_FUNCTION void operator()(int thread, SafeNorm::Value b, double relative_tolerance, View<Real> x,
-                                     Units& units, double& tolerance, Improvement& improvement,
-                                     double& residual) const {
+                                     Units& units, double& tolerance, Improvement& improvement, double& residual,
+                                     double& least_residual) const {
     for (Index row = thread; b.enlarged == 0 && row < x.extent(0); row += threads) x(row) = 0;
     if (thread != 0) return;
     // Every residual would look like zero beside an infinite norm, so that becomes NaN, which ends the loop.
@@ -31,7 +31,26 @@ struct StartSolve {
     tolerance = fmax(relative_tolerance, b_norm > 0 ? fmin(absolute_tolerance / b_norm, DBL_MAX) : 0);
     improvement = {};
     // A solver that judges each residual one step late first sees this one.
-    residual = DBL_MAX;
+    residual = least_residual = DBL_MAX;
+  }
+};
+
+/// The threads stride over the rows, so that the step is short when it has nothing to do.
+template <class Real>
+struct RestoreBest {
+  static constexpr Index threads = 1 << 15;
+  /// CG's residual rises by tens of times on a fine grid while its error falls.
+  static constexpr double usual_rise = 100;
+
+  bool is_strict_at_cap;
+
+  GRAPHLOOP_FUNCTION double operator()(Index thread, StopReason reason, double residual, double least,
+                                       View<const Real> best, View<Real> x) const {
+    const double rise = reason == StopReason::iteration_limit && !is_strict_at_cap ? usual_rise : 1;
+    const bool has_failed = reason != StopReason::completed && reason != StopReason::cancelled;
+    if (!has_failed || least == DBL_MAX || residual <= rise * least) return thread == 0 ? residual : 0;
+    for (Index row = thread; row < x.extent(0); row += threads) x(row) = best(row);
+    return thread == 0 ? least : 0;
   }
 };
 
@@ -66,11 +85,25 @@ void StoppingRule::start(Sequence& steps, const Array<Real>& x,
                          : Scalar<double>(steps.context(), options_.relative_tolerance, "relative_tolerance");
   steps.for_each(name_ + "_start", range(std::clamp<Index>(x.size(), 1, StartSolve<Real>::threads)),
                  StartSolve<Real>{options_.absolute_tolerance}, b_norm.value(), wanted, x, out(units), out(tolerance),
-                 out(improvement), out(relative_residual));
+                 out(improvement), out(relative_residual), out(least_residual));
 }
 
 template void StoppingRule::start(Sequence&, const Array<float>&, const std::optional<Scalar<const double>>&) const;
 template void StoppingRule::start(Sequence&, const Array<double>&, const std::optional<Scalar<const double>>&) const;
+
+template <Precision Real>
+void StoppingRule::restore_if_worse(Sequence& steps, const Loop& loop,
+                                    const std::type_identity_t<Array<const Real>>& best, const Array<Real>& x) const {
+  detail::require_option(best.size() == x.size(), "the size of the best iterate", best.size(), "that of x");
+  steps.reduce(name_ + "_restore", range(std::clamp<Index>(x.size(), 1, RestoreBest<Real>::threads)),
+               sum_into(relative_residual), RestoreBest<Real>{options_.least_residual_at_cap}, loop.stop_reason(),
+               relative_residual, least_residual, best, x);
+}
+
+template void StoppingRule::restore_if_worse(Sequence&, const Loop&, const Array<const float>&,
+                                             const Array<float>&) const;
+template void StoppingRule::restore_if_worse(Sequence&, const Loop&, const Array<const double>&,
+                                             const Array<double>&) const;
 
 void StoppingRule::record(Sequence& steps) const {
   if (options_.history) steps.record(*options_.history, relative_residual);

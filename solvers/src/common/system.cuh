@@ -1,6 +1,7 @@
 // What every linear solver needs of A, b and x.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -22,6 +23,15 @@ GRAPHLOOP_FUNCTION Real diagonal_entry(Index row, View<const std::int32_t> offse
     if (columns(entry) == row) sum += values(entry);
   }
   return sum;
+}
+
+/// The largest magnitude in a row, which is usually that on the diagonal; or 1 for a row of zeros.
+template <class Real>
+GRAPHLOOP_FUNCTION double row_scale(Index row, View<const std::int32_t> offsets, View<const Real> values) {
+  double largest = 0;
+  for (std::int32_t entry = offsets(row); entry < offsets(row + 1); ++entry)
+    largest = fmax(largest, fabs(double{values(entry)}));
+  return largest > 0 ? largest : 1;
 }
 
 template <class Real>

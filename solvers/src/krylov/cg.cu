@@ -27,7 +27,7 @@ constexpr KrylovFacts cg_facts{
     .loop_name = "cg",
     .breakdown =
         "CG needs a symmetric positive definite matrix and preconditioner, and found that one of them is not "
-        "positive definite. Use GMRES or BiCGSTAB.",
+        "positive definite. Use GMRES, or MINRES if only the matrix is indefinite.",
     .needs_symmetry = true};
 
 template <class Real>

@@ -77,7 +77,15 @@ class GmresMethod final : public RightPreconditioned<Real> {
     basis_.set_name("basis");
   }
 
-  KrylovFacts facts() const override { return {"GMRES", "gmres", "GMRES has no breakdown of its own.", true}; }
+  KrylovFacts facts() const override {
+    return {
+        .name = "GMRES",
+        .loop_name = "gmres",
+        .breakdown = "GMRES has no breakdown of its own.",
+        .minimizes_residual = true,
+        .stagnation =
+            "no longer lowers the residual. Raise restart or the tolerance, or check that the system has a solution."};
+  }
 
   void append_cycle(Sequence& steps, const KrylovCycle<Real>& cycle) const override {
     const Context& context = steps.context();

@@ -1,8 +1,8 @@
 // The outer loop of every Krylov method: it measures the true residual, and decides whether another cycle is worth it.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string>
-#include <type_traits>
 #include <utility>
 
 #include <graphloop/solvers/fused_products.cuh>
@@ -10,22 +10,10 @@
 #include <graphloop/solvers/matrix_traits.hpp>
 
 #include "common/system.cuh"
+#include "krylov/true_residual.cuh"
 
 namespace graphloop {
 namespace {
-
-template <class Real>
-struct TrueResidual {
-  /// The products of floats are exact in double, so only doubles need more precision.
-  static constexpr bool compensated = std::is_same_v<Real, double>;
-
-  GRAPHLOOP_FUNCTION void operator()(Index row, double product, View<const Real> b, Units units, View<Real> residual,
-                                     Norm<double>& relative_residual) const {
-    const double difference = (b(row) - product) * units.from_system;
-    residual(row) = static_cast<Real>(difference);
-    relative_residual.add(difference * units.to_relative);
-  }
-};
 
 template <class Real>
 struct EstimateResidual {
@@ -42,47 +30,83 @@ struct AddCorrection {
   }
 };
 
-/// Judges the cycle that has just ended, if there was one, and sets the estimate at which the next is to end.
+/// What is known between two cycles. Both residuals are those of TrueResidual, and differ only if rows are scaled.
+struct CycleResult {
+  double tested, left, estimate, tolerance;
+};
+
+struct CyclePlan {
+  Improvement& improvement;
+  double& least_tested;  ///< The latest tested residual that counted as an improvement.
+  double& aim;           ///< The tolerance, or less once the estimate has met the tolerance falsely.
+  double& target;        ///< The estimate at which the next cycle is to end.
+  bool& stalled;
+};
+
+/// Keeps a copy of x if it is the best so far. One thread also judges the cycle that has just ended, if there was one.
+template <class Real>
 struct PlanCycle {
   /// Once the estimate has drifted from the truth, a short cycle finds out whether rounding is why.
   static constexpr double probing_fall = 1.0 / 8;
   /// At this gain for each cycle, a million of them would not halve the residual.
   static constexpr double least_gain = 1 - 1e-7;
+  static constexpr double clear_gain = 0.75;
 
   double longest_fall;  ///< An estimate means nothing once it has fallen by more than this in one cycle.
   bool minimizes_residual;
+  bool is_scaled;
 
-  /// `aim` is the tolerance, or less once the estimate has met the tolerance falsely.
-  GRAPHLOOP_FUNCTION void operator()(double residual, double estimate, double tolerance, Improvement& improvement,
-                                     double& aim, double& target, bool& stalled) const {
-    const bool is_first = improvement.iterations == 0;
+  GRAPHLOOP_FUNCTION void operator()(Index row, CycleResult result, double least, View<const Real> x, View<Real> best,
+                                     Min<double>& new_least, CyclePlan plan) const {
+    if (result.tested < least && !x.empty()) best(row) = x(row);
+    if (row != 0) return;
+    new_least.add(fmin(result.tested, least));
+    judge(result, plan);
+  }
+
+  GRAPHLOOP_FUNCTION void judge(const CycleResult& result, const CyclePlan& plan) const {
+    const auto [tested, left, estimate, tolerance] = result;
+    const bool is_first = plan.improvement.iterations == 0;
     // A cycle that claims to have halved the residual must show some of that. Others may even raise it.
-    const bool must_gain = minimizes_residual && estimate > target;
-    const double gain = estimate <= improvement.best / 2 ? 0.75 : must_gain ? least_gain : INFINITY;
-    stalled = improvement.stagnates(residual, gain, 1);
-    if (is_first || estimate <= tolerance) aim = is_first ? tolerance : tolerance / 2;
-    target = fmax(aim, residual * (!is_first && residual > 2 * estimate ? probing_fall : longest_fall));
+    const bool must_gain = minimizes_residual && estimate > plan.target;
+    const double gain = estimate <= plan.improvement.best / 2 ? clear_gain : must_gain ? least_gain : INFINITY;
+    plan.stalled = plan.improvement.stagnates(left, gain, 1);
+    if (is_scaled && (is_first || tested < clear_gain * plan.least_tested)) {
+      plan.least_tested = tested;
+      plan.improvement.best = left;
+      plan.stalled = false;
+    }
+    // An overflow is for the stopping rule to name.
+    plan.stalled = (plan.stalled || left == 0) && tested <= DBL_MAX;
+    if (is_first || estimate <= tolerance) plan.aim = is_first ? tolerance : tolerance / 2;
+    const bool has_drifted = !is_first && tested == left && left > 2 * estimate;
+    plan.target = fmax(plan.aim * (left / tested), left * (has_drifted ? probing_fall : longest_fall));
   }
 };
+
+/// Rounding gives the residual of a singular system a part that no iteration removes, and a method that tries to goes
+/// astray. Unless every product is projected, a cycle must therefore end well before its estimate reaches that level.
+template <class Real>
+double longest_fall(const LinearOperator<Real>& iterated) {
+  constexpr double epsilon = std::numeric_limits<Real>::epsilon();
+  return iterated.null_space() ? std::pow(epsilon, 2.0 / 3) : epsilon;
+}
 
 template <class Real>
 const LinearOperator<Real>& operator_of(const std::shared_ptr<const KrylovMethod<Real>>& method) {
   if (!method) throw UsageError("a KrylovSolver was given a null pointer. Give it a method.");
-  return method->a();
+  return method->given_operator();
 }
 
 /// Completes a sentence whose subject is the method.
-std::string describe_shortfall(StopReason reason, bool minimizes_residual) {
+std::string describe_shortfall(StopReason reason, const KrylovFacts& facts) {
   switch (reason) {
     case StopReason::iteration_limit:
       return "reached max_iterations. Raise it, or use a stronger preconditioner.";
     case StopReason::diverged:
       return "raised the residual past divergence_factor. Use GMRES, whose residual never rises.";
     case StopReason::stagnated:
-      return minimizes_residual
-                 ? "no longer lowers the residual. Raise restart or the tolerance, or check that the system has a "
-                   "solution."
-                 : "no longer lowers the residual, most likely because of rounding. Raise the tolerance.";
+      return std::string(facts.stagnation);
     default:
       return "met a NaN or an infinity. Check A, b and the guess, or scale the system nearer to 1.";
   }
@@ -112,7 +136,7 @@ void KrylovCycle<Real>::add_correction(Sequence& steps, const Array<const Real>&
 
 template <Precision Real>
 KrylovMethod<Real>::KrylovMethod(const LinearOperator<Real>& a, const Preconditioner<Real>& preconditioner)
-    : a_(a), preconditioner_(preconditioner) {
+    : given_(a), a_(a.projected()), preconditioner_(preconditioner) {
   if (const Index own = preconditioner.options().rows.value_or(a.rows()); own != a.rows()) {
     throw UsageError("the preconditioner was made for " + std::to_string(own) + " rows, and the operator has " +
                      std::to_string(a.rows()) + ". Make it from this operator.");
@@ -144,8 +168,14 @@ KrylovSolver<Real>::KrylovSolver(std::shared_ptr<const KrylovMethod<Real>> metho
     : method_(std::move(method)),
       options_(std::move(options)),
       residual_(operator_of(method_).make_vector("residual")),
-      relative_residual_(residual_.context(), 0, "relative_residual") {
+      best_(method_->a().make_vector("best")),
+      relative_residual_(residual_.context(), 0, "relative_residual"),
+      scaled_residual_(residual_.context(), NAN, "scaled_residual"),
+      null_space_share_(residual_.context(), 0, "null_space_share") {
   check_stopping(options_);
+  const LinearOperator<Real>& a = method_->given_operator();
+  if (options_.test_scaled_residual && !a.matrix() && !a.options().diagonal)
+    throw UsageError("test_scaled_residual needs the scale of each row. Set OperatorOptions::diagonal.");
 }
 
 template <Precision Real>
@@ -166,34 +196,36 @@ Loop KrylovSolver<Real>::append(Sequence& steps, const Array<const Real>& b, con
   const LinearOperator<Real>& a = method_->a();
   detail::check_vectors(facts.name, a.rows(), b, x);
   const std::string name(facts.loop_name);
-  const StoppingRule rule(name, options_, relative_residual_);
+  const bool is_scaled = options_.test_scaled_residual;
+  detail::TrueResidual<Real> truth(method_->given_operator(), b, x, residual_,
+                                   {relative_residual_, scaled_residual_, null_space_share_}, is_scaled);
+  const StoppingRule rule(name, options_, truth.tested());
   const Scalar<double> estimate(a.context(), 0, "estimate"), aim(a.context(), 0, "aim");
-  const Scalar<double> target(a.context(), 0, "target");
+  const Scalar<double> target(a.context(), 0, "target"), least_tested(a.context(), 0, "least_tested");
   const Scalar<bool> stalled(a.context(), false, "stalled");
   const Condition is_over = estimate <= target || estimate >= rule.divergence_limit;
   const KrylovCycle<Real> cycle{a, x, residual_, rule.units, estimate, is_over, options_.history};
 
-  const auto measure = [&](Sequence& sequence, const std::string& step) {
-    for_each_row_product(sequence, step, a, x, residual_, TrueResidual<Real>{}, b, rule.units, residual_,
-                         norm_into(relative_residual_));
-    a.combine(sequence, {}, {relative_residual_});
-  };
-
   method_->preconditioner().set_up(steps);
-  rule.b_norm.measure(steps, name + "_measure_b", b);
-  a.combine(steps, {rule.b_norm.plain, rule.b_norm.enlarged, rule.b_norm.shrunk});
-  rule.start(steps, x, relative_tolerance);
-  measure(steps, name + "_first_residual");
-  rule.record(steps);
-  return rule.loop(steps, {}, [&](Sequence& body) {
-    body.compute("plan", PlanCycle{std::numeric_limits<Real>::epsilon(), facts.minimizes_residual}, relative_residual_,
-                 estimate, rule.tolerance, out(rule.improvement), out(aim), out(target), out(stalled));
+  truth.start(steps, name, rule, relative_tolerance);
+  if (options_.history) steps.record(*options_.history, relative_residual_);
+  const Loop loop = rule.loop(steps, {}, [&](Sequence& body) {
+    body.for_each("plan", range(std::max<Index>(x.size(), 1)),
+                  PlanCycle<Real>{longest_fall(a), facts.minimizes_residual, is_scaled},
+                  group<CycleResult>(truth.tested(), truth.left(), estimate, rule.tolerance), rule.least_residual, x,
+                  best_, min_into(rule.least_residual),
+                  group<CyclePlan>(out(rule.improvement), out(least_tested), out(aim), out(target), out(stalled)));
     if (const auto& zeros = method_->preconditioner().options().zero_divisors)
       body.break_if(*zeros > 0, StopReason::breakdown);
+    // Only rounding can raise the residual of a method that minimises it, so that is no divergence.
+    if (facts.minimizes_residual) body.break_if(stalled, StopReason::stagnated);
     rule.give_up_if(body, stalled);
     method_->append_cycle(body, cycle);
-    measure(body, "true_residual");
+    truth.project_and_measure(body, "true_residual", rule);
   });
+  rule.restore_if_worse(steps, loop, best_, x);
+  truth.finish(steps, name, rule);
+  return loop;
 }
 
 template <Precision Real>
@@ -210,14 +242,18 @@ std::string KrylovSolver<Real>::explain_failure(StopReason reason) const {
     return "The preconditioner divides by the diagonal, which has a zero in " +
            std::to_string(static_cast<Index>(zeros->to_host())) + " of its rows. Use GMRES with no preconditioner.";
   }
-  const std::optional<CsrMatrix<Real>>& matrix = method_->a().matrix();
-  if (facts.needs_symmetry && matrix) {
-    if (const std::optional<std::string> entries = analyse(*matrix).asymmetry)
-      return name + " needs a symmetric matrix, but " + *entries + ". Use GMRES or BiCGSTAB.";
-  }
-  if (reason == StopReason::breakdown) return std::string(facts.breakdown);
-  return name + " " + describe_shortfall(reason, facts.minimizes_residual) +
-         (facts.needs_symmetry && !matrix ? " Also check that the operator is symmetric, as " + name + " needs." : "");
+  const LinearOperator<Real>& a = method_->given_operator();
+  const std::optional<MatrixTraits> traits = a.matrix() ? std::optional(analyse(*a.matrix())) : std::nullopt;
+  if (facts.needs_symmetry && traits && traits->asymmetry)
+    return name + " needs a symmetric matrix, but " + *traits->asymmetry + ". Use GMRES or BiCGSTAB.";
+  std::string text =
+      reason == StopReason::breakdown ? std::string(facts.breakdown) : name + " " + describe_shortfall(reason, facts);
+  if (facts.needs_symmetry && !traits && reason != StopReason::breakdown)
+    text += " Also check that the operator is symmetric, as " + name + " needs.";
+  if (a.null_space() || reason == StopReason::non_finite) return text;
+  if (traits && traits->rows_sum_to_zero)
+    return text + " The rows sum to zero, so the matrix is singular: give it the constant null space.";
+  return text + " If the operator is singular, give it its null space.";
 }
 
 template struct KrylovCycle<float>;

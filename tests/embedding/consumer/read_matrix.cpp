@@ -3,7 +3,7 @@
 #include <vector>
 
 #include <graphloop/io/matrix.hpp>
-#include <graphloop/solvers/linear_method.hpp>
+#include <graphloop/solvers/linear_solver.hpp>
 
 namespace gl = graphloop;
 
@@ -16,6 +16,6 @@ int main() {
   const gl::CsrMatrix<double> matrix(context, {file.rows, file.columns}, file.row_offsets, file.column_indices,
                                      file.values);
   const gl::Array<double> b(context, 2, right_side), x(context, 2, std::vector<double>{0, 0});
-  gl::solve_with(gl::choose_method({}, gl::analyse(matrix)), {}, matrix, b, x);
+  gl::solve_linear(matrix, b, x);
   return gl::io::relative_residual(file, right_side, x.to_host()) < 1e-8 ? 0 : 1;
 }

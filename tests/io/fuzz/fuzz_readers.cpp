@@ -46,6 +46,11 @@ void matrix(const std::string& path) {
 }
 
 void vector(const std::string& path) {
+  try {
+    for (const std::vector<float>& column : read_vectors<float>(path, 2))
+      require(column.size() == 2 && all_finite(column));
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the file may still hold one vector of another length.
+  }
   const std::vector<float> values = read_vector<float>(path);
   require(!values.empty() && all_finite(values) && read_vector<double>(path).size() == values.size());
 }

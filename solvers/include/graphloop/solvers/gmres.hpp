@@ -19,6 +19,8 @@ struct GmresOptions {
   double divergence_factor = KrylovOptions{}.divergence_factor;
   std::optional<History> history = std::nullopt;
   bool cap_is_success = false;
+  bool test_scaled_residual = false;
+  bool least_residual_at_cap = true;
 };
 
 /// An iteration applies the preconditioner once, on the right, and A once, and never raises the residual. The loop is

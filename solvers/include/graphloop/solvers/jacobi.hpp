@@ -27,7 +27,7 @@ struct JacobiOptions {
 /// strictly diagonally dominant matrix and for some others.
 ///
 /// The residual that is tested is that of the x returned, computed in double in either precision. The loop is called
-/// "jacobi", counts the updates that x holds, and ends as:
+/// "jacobi", counts the iterations, and ends as:
 ///
 ///     converged, iteration_limit, cancelled
 ///     diverged    see JacobiOptions::divergence_factor
@@ -35,8 +35,9 @@ struct JacobiOptions {
 ///     non_finite  the residual is NaN or infinite
 ///     breakdown   the diagonal has a zero; x is untouched
 ///
-/// If b is zero, so is x, whatever the guess. A solver owns two vectors of workspace, which its copies share, so it
-/// does one solve at a time. A program that it was appended to does not need it any more.
+/// A solve that fails returns the iterate with the least residual, except that at the cap it keeps the last unless that
+/// is 100 times worse. If b is zero, so is x, whatever the guess. A solver owns four vectors of workspace, which its
+/// copies share, so it does one solve at a time. A program that it was appended to does not need it any more.
 template <Precision Real>
 class Jacobi {
  public:
@@ -56,7 +57,9 @@ class Jacobi {
   CsrMatrix<Real> matrix_;
   JacobiOptions options_;
   Array<Real> diagonal_;
+  Array<Real> last_;
   Array<Real> next_;
+  Array<Real> best_;
   Scalar<double> relative_residual_;
   Scalar<Index> first_zero_row_;
 };

@@ -41,6 +41,8 @@ struct KrylovFacts {
   /// Whether the residual never rises, so that a cycle that gains nothing would only be repeated.
   bool minimizes_residual = false;
   bool needs_symmetry = false;
+  /// What explain_failure says of stagnation, after the method's name.
+  std::string_view stagnation = "no longer lowers the residual, most likely because of rounding. Raise the tolerance.";
 };
 
 /// Derive from this class, keep the workspace in members, and give an object to KrylovSolver.
@@ -58,7 +60,10 @@ class KrylovMethod {
   /// Appends one `cycle_until`, and whatever must come before it or after it for x to hold all its updates.
   virtual void append_cycle(Sequence& steps, const KrylovCycle<Real>& cycle) const = 0;
 
+  /// What the method iterates on. If the operator has a null space, this projects its products.
   const LinearOperator<Real>& a() const { return a_; }
+  /// The operator as it was given.
+  const LinearOperator<Real>& given_operator() const { return given_; }
   const Preconditioner<Real>& preconditioner() const { return preconditioner_; }
 
  protected:
@@ -70,6 +75,7 @@ class KrylovMethod {
   void dot(Sequence& steps, const Array<const Real>& x, const Array<const Real>& y, const Scalar<double>& result) const;
 
  private:
+  LinearOperator<Real> given_;
   LinearOperator<Real> a_;
   Preconditioner<Real> preconditioner_;
 };
@@ -78,7 +84,7 @@ class KrylovMethod {
 /// diagonal. This then returns the preconditioner's factors, which for the identity are an empty array.
 template <Precision Real>
 std::optional<Array<const Real>> fusible_factors(const LinearOperator<Real>& a, const Preconditioner<Real>& inverse) {
-  if (!a.matrix()) return std::nullopt;
+  if (!a.projected().matrix()) return std::nullopt;
   return inverse.is_identity() ? a.make_vector("factors", false) : inverse.options().factors;
 }
 

@@ -1,16 +1,16 @@
-// Chooses a method for a sparse system from the traits of its matrix, and runs whichever was chosen.
+// Chooses a method for a sparse system from the traits of its matrix.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include <graphloop/solvers/gmres.hpp>
 #include <graphloop/solvers/matrix_traits.hpp>
 
 namespace graphloop {
 
-enum class LinearMethod { jacobi, cg, bicgstab, gmres };
+enum class LinearMethod { jacobi, cg, bicgstab, gmres, minres };
 enum class PreconditionerKind { none, jacobi, chebyshev };
 
 /// These return the enumerator's name.
@@ -37,25 +37,12 @@ struct MethodChoice {
   PreconditionerKind preconditioner;
   double weight;
   int restart;
-  /// The method to go on with after a breakdown. There is none if the request named a method.
-  std::optional<LinearMethod> fallback;
+  /// The methods to go on with, in order, if one fails. There are none if the request named a method.
+  std::vector<LinearMethod> fallbacks;
 };
 
 /// A method that was not requested is the advised one, with the Jacobi preconditioner where the diagonal allows. Throws
 /// UsageError, naming the cause and a better method, if the request cannot suit the matrix.
 MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& traits);
-
-struct MethodResult {
-  Report report;
-  double relative_residual = 0;
-  /// The cause and a remedy, if the method broke down.
-  std::string breakdown = {};
-};
-
-/// Makes the chosen solver, and solves once from the guess in `x`.
-template <Precision Real>
-MethodResult solve_with(const MethodChoice& choice, const StoppingOptions& options, const CsrMatrix<Real>& matrix,
-                        const std::type_identity_t<Array<const Real>>& b, const Array<Real>& x,
-                        const Monitor& monitor = {});
 
 }  // namespace graphloop

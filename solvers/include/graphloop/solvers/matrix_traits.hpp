@@ -23,6 +23,10 @@ struct MatrixTraits {
   bool positive_diagonal = true;
   /// Whether every diagonal entry is larger than the magnitudes of the rest of its row together.
   bool diagonally_dominant = true;
+  /// Whether every row sums to zero, to within rounding. A square matrix then has the constant in its null space.
+  bool rows_sum_to_zero = false;
+  /// The ratio of the greatest to the least of the rows' largest magnitudes. Rows of zeros do not count.
+  double row_scale_ratio = 1;
 };
 
 /// Reads the matrix back, and analyses it in linear time.

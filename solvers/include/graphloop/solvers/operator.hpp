@@ -37,6 +37,15 @@ struct OperatorOptions {
   CombineSteps combine = nullptr;
 };
 
+/// Vectors that a singular operator takes to zero. By default that is the constant vector.
+struct NullSpace {
+  /// A vector in each row. They must be independent, but need not be orthogonal or of any one length.
+  std::optional<Array<const double, 2>> vectors = std::nullopt;
+  /// Set this only if the operator is symmetric, works in double, and takes the vectors to zero to within rounding. Its
+  /// products then need no projection, so a solver stays fused.
+  bool is_exact = false;
+};
+
 /// A square linear operator on 1-D Arrays. A handle, like Array.
 template <Precision Real>
 class LinearOperator {
@@ -63,6 +72,17 @@ class LinearOperator {
   void combine(Sequence& steps, std::initializer_list<Scalar<double>> sums,
                std::initializer_list<Scalar<double>> norms = {}) const;
 
+  /// Returns this operator with a null space, which Krylov solvers project out of b, the residual and x. It makes an
+  /// orthonormal basis now, so all the processes that share the operator must call it. Throws UsageError if the vectors
+  /// have the wrong length, are not finite or are not independent.
+  LinearOperator with_null_space(const NullSpace& null_space) const;
+  /// The null space, if there is one. Its `vectors` are then set, and orthonormal.
+  const std::optional<NullSpace>& null_space() const { return null_space_; }
+  /// Appends steps that remove the null space from `vector`. Returns its former dots with the orthonormal vectors.
+  Array<const double> project(Sequence& steps, const Array<Real>& vector) const;
+  /// Returns the operator that multiplies by this one and then projects; or this one, if that would change nothing.
+  LinearOperator projected() const;
+
   /// Allocates a named vector of rows() elements; or of none, if it is not `needed`.
   Array<Real> make_vector(const std::string& name, bool needed = true) const;
 
@@ -72,6 +92,7 @@ class LinearOperator {
   std::optional<CsrMatrix<Real>> matrix_;
   ApplySteps<Real> apply_;
   OperatorOptions<Real> options_;
+  std::optional<NullSpace> null_space_;
 };
 
 extern template class LinearOperator<float>;

@@ -21,6 +21,13 @@ struct KrylovOptions {
   std::optional<History> history = std::nullopt;
   /// Whether reaching max_iterations ends the solve as `completed`, as suits an inner solve of a fixed length.
   bool cap_is_success = false;
+  /// Whether the tolerance must also be met once each row of the system is divided by its largest entry. Set it where
+  /// the rows' scales differ widely, as the largest rows then hide the residual of the others. Only Krylov methods can.
+  bool test_scaled_residual = false;
+  /// A solve that fails returns the iterate with the least true residual that it has seen. But a method can make
+  /// progress while its residual rises, so at the cap it keeps its last iterate unless that is 100 times worse. Set
+  /// this to have the least residual there too.
+  bool least_residual_at_cap = false;
 };
 
 /// The options of a Krylov method are those that every linear solver has.
@@ -36,6 +43,10 @@ To with_stopping(To to, const From& from) {
     to.divergence_factor = from.divergence_factor;
   to.history = from.history;
   to.cap_is_success = from.cap_is_success;
+  if constexpr (requires { to.test_scaled_residual = from.test_scaled_residual; })
+    to.test_scaled_residual = from.test_scaled_residual;
+  if constexpr (requires { to.least_residual_at_cap = from.least_residual_at_cap; })
+    to.least_residual_at_cap = from.least_residual_at_cap;
   return to;
 }
 
@@ -75,12 +86,13 @@ struct Improvement {
 ///     a step that accumulates b into b_norm, and then start()
 ///     a step that writes the relative residual of the guess, and then record()
 ///     loop(), whose body calls give_up_if(), iterates, writes the relative residual and calls record()
+///     restore_if_worse(), if it keeps a copy of its best iterate
 class StoppingRule {
  public:
   /// The rule's own steps are named after the loop. `residual` is where the solver keeps its relative residual.
   StoppingRule(std::string_view loop_name, StoppingOptions options, Scalar<double> residual);
 
-  /// Appends a step that sets `units`, `tolerance` and `improvement`, and clears `x` if b is zero. A relative tolerance
+  /// Appends a step that sets the Scalars below, and clears `x` if b is zero. A relative tolerance
   /// that is given takes the option's place, and counts as zero if it is below that or NaN.
   template <Precision Real>
   void start(Sequence& steps, const Array<Real>& x,
@@ -95,7 +107,15 @@ class StoppingRule {
   /// Leaves the loop as `diverged` if the residual has grown too far, or else as `stagnated` if the condition holds.
   void give_up_if(Sequence& body, const Condition& stagnated) const;
 
+  /// Appends a step that puts `best` in x, and least_residual in the relative residual, if the loop failed at a worse
+  /// iterate. A cancelled solve keeps its last iterate.
+  template <Precision Real>
+  void restore_if_worse(Sequence& steps, const Loop& loop, const std::type_identity_t<Array<const Real>>& best,
+                        const Array<Real>& x) const;
+
   const Scalar<double> relative_residual;
+  /// That of the best iterate that the solver has kept. It starts as the largest double.
+  const Scalar<double> least_residual{relative_residual.context(), DBL_MAX, "least_residual"};
   const SafeNorm b_norm{relative_residual.context()};
   const Scalar<Units> units{relative_residual.context(), {}, "units"};
   const Scalar<Improvement> improvement{relative_residual.context(), {}, "improvement"};
