@@ -17,7 +17,8 @@ from comparison.results import Results
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE",
-                        help="loops, ports, lifecycle, stencil, krylov, multigrid, applications, mpi or io; default: all")
+                        help="loops, ports, lifecycle, stencil, krylov, amg, multigrid, pressure, applications, mpi "
+                             "or io; default: all")
     parser.add_argument("--bin", type=Path, metavar="FOLDER", help="where graphloop_bench is")
     parser.add_argument("--output", type=Path, metavar="FOLDER", required=True, help="where to write")
     parser.add_argument("--filter", metavar="REGEX", default=running.EVERYTHING,

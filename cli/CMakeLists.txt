@@ -4,8 +4,8 @@ find_package(nlohmann_json 3.9 REQUIRED)
 add_executable(graphloop_cli
   src/commands/clustering.cpp src/commands/command_line.cpp src/commands/demo.cpp src/commands/denoise.cpp
   src/commands/devices.cpp src/commands/heat.cpp src/commands/inspect.cpp src/commands/main.cpp src/commands/poisson.cpp
-  src/commands/reconstruct.cpp src/commands/solve.cpp src/commands/texture.cpp
-  src/problems/linear_system.cpp src/problems/method_flags.cpp src/problems/phantom.cpp
+  src/commands/poisson_cells.cpp src/commands/reconstruct.cpp src/commands/solve.cpp src/commands/texture.cpp
+  src/problems/host_cells.cpp src/problems/linear_system.cpp src/problems/method_flags.cpp src/problems/phantom.cpp
   src/support/arguments.cpp src/support/interrupt.cpp src/support/outcome.cpp src/support/parser.cpp
   src/support/processes.cpp src/support/progress.cpp src/support/run.cpp)
 if(GRAPHLOOP_WITH_MPI)

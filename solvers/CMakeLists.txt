@@ -6,5 +6,6 @@ graphloop_add_library(solvers
   src/multigrid/levels.cpp src/multigrid/multigrid.cu src/multigrid/pass.cpp
   src/common/jacobi.cu src/common/linear_method.cpp src/common/linear_solver.cu src/common/matrix_traits.cpp
   src/common/operator.cu src/common/stopping.cu
-  src/preconditioners/preconditioner.cu)
+  src/preconditioners/preconditioner.cu
+  src/pressure/pressure.cu)
 target_link_libraries(graphloop_solvers PUBLIC graphloop::kernels)

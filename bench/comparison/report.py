@@ -151,6 +151,16 @@ def multigrid(of: Figures) -> Iterator[str]:
     })
 
 
+def pressure(of: Figures) -> Iterator[str]:
+    solves = [case for case in of.results.cases("pressure") if case != "pressure/cavity"]
+    yield case_table("In double, to a relative residual of 1e-8, with the levels built from k:", "Case",
+                     by_own_name(solves), {"Iterations": partial(count, of), "Milliseconds": partial(milliseconds, of)})
+    drivers = {"One launch": "graphloop", "A graph for each step": "graph_a_step", "A host loop": "stream"}
+    yield table("The cavity at 256²:", ["Driven by", "Microseconds a time step", "Times one launch"],
+                {title: [of.step("pressure/cavity", driver), of.speed_up("pressure/cavity", driver)]
+                 for title, driver in drivers.items()})
+
+
 def applications(of: Figures) -> Iterator[str]:
     cases = by_own_name(of.results.cases("applications"))
     rivals = {"Stream": "stream", "Plain": "plain", "Merging": "merging"}
@@ -192,8 +202,8 @@ def reading(of: Figures) -> Iterator[str]:
 
 
 SECTIONS = {"Loops": loops, "Ported programs": ports, "Set-up and teardown": lifecycle, "Stencils": stencils,
-            "Krylov methods": krylov, "Multigrid": multigrid, "Applications": applications, "MPI": mpi,
-            "Reading files": reading}
+            "Krylov methods": krylov, "Multigrid": multigrid, "Pressure": pressure, "Applications": applications,
+            "MPI": mpi, "Reading files": reading}
 
 
 def spread_sentence(results: Results) -> str:

@@ -123,6 +123,48 @@ TEST_P(PoissonTest, JacobiFindsMultigridsSolutionAndRecordsEachTest) {
   expect_refusal(on_backend({"poisson", "--check-every", "8"}), "--method jacobi");
 }
 
+TEST_P(PoissonTest, WithWallsQuartersTheErrorWhenTheCellsAreHalved) {
+  const auto error = [&](const std::string& size, const std::string& walls) {
+    return result({"poisson", "--size", size, "--walls", walls})["max_error"].get<double>();
+  };
+  for (const char* walls : {"dirichlet", "neumann", "periodic", "neumann,dirichlet,dirichlet,neumann"})
+    EXPECT_NEAR(error("25x32", walls) / error("50x64", walls), 4, 0.1) << walls;
+  const std::string walls = "periodic,periodic,neumann,neumann,dirichlet,neumann";
+  EXPECT_NEAR(error("12x12x12", walls) / error("24x24x24", walls), 4, 0.2);
+}
+
+// With a spacing of 1/3, the face between k = 1 and k = 3 weighs 13.5, and a Dirichlet wall beside k = 1 weighs 18.
+TEST_P(PoissonTest, TakesACoefficientWithSolidsAndRemovesAMeanOnlyIfNothingIsFixed) {
+  io::write_npy(path("k.npy"), {1, 3}, Values{1, 3, 0});
+  io::write_npy(path("f.npy"), {1, 3}, Values{-9, 45, 1000});
+  const auto solution = [&](const std::string& walls, double mean) {
+    const nlohmann::json json =
+        result({"poisson", "--coefficient", "k.npy", "--rhs", "f.npy", "--walls", walls, "-o", "u.npy"});
+    EXPECT_EQ(json["removed_mean"], mean);
+    return io::read_npy<double>(path("u.npy")).values;
+  };
+  EXPECT_THAT(solution("neumann", 18), ::testing::Pointwise(::testing::DoubleNear(1e-7), Values{-1, 1, 0}));
+  EXPECT_THAT(solution("neumann,neumann,dirichlet,neumann", 0),
+              ::testing::Pointwise(::testing::DoubleNear(1e-7), Values{2, 2 + 45 / 13.5, 0}));
+  result({"poisson", "--coefficient", "k.npy", "--rhs", "f.npy", "--precision", "float", "--tolerance", "1e-5"});
+}
+
+TEST_P(PoissonTest, NamesASealedPocketAndRefusesCellsThatDoNotFit) {
+  io::write_npy(path("k.npy"), {1, 4}, Values{1, 0, 1, 1});
+  io::write_npy(path("f.npy"), {1, 4}, Values{1, 1, 1, 2});
+  result({"poisson", "--coefficient", "k.npy", "--rhs", "f.npy", "--walls", "neumann,neumann,dirichlet,neumann"}, 1);
+  EXPECT_THAT(message(), HasSubstr("sealed pocket: solids cut 2 of the open cells, from (0, 2)"));
+
+  io::write_npy(path("bad.npy"), {2, 2}, Values{1, 1, -1, 1});
+  expect_refusal({"poisson", "--coefficient", "bad.npy"}, "the value at [1, 0] is -1");
+  expect_refusal({"poisson", "--coefficient", "k.npy", "--rhs", "bad.npy"}, "is 2 x 2, but k.npy is 1 x 4");
+  expect_refusal({"poisson", "--coefficient", "k.npy", "-o", "k.npy"}, "would be overwritten");
+  expect_refusal({"poisson", "--walls", "open"}, "\"open\" is not dirichlet");
+  expect_refusal({"poisson", "--walls", "neumann,neumann"}, "names 2 walls");
+  expect_refusal({"poisson", "--walls", "periodic,neumann,neumann,neumann"}, "periodic on one side only");
+  expect_refusal({"poisson", "--walls", "neumann", "--method", "jacobi"}, "are for multigrid");
+}
+
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(PoissonTest);
 
 TEST_F(PoissonUsageTest, RefusesBadInputAndWritesNothing) {

@@ -28,6 +28,7 @@
 #include <graphloop/solvers/multigrid.hpp>
 #include <graphloop/solvers/osem.hpp>
 #include <graphloop/solvers/perona_malik.hpp>
+#include <graphloop/solvers/pressure.hpp>
 
 namespace manual {
 
@@ -56,7 +57,7 @@ extern const gl::Scalar<double> size;
 
 namespace grids_md {
 extern const gl::PoissonGrid<2> grid;
-extern const gl::Array<double, 2> f, u;
+extern const gl::Array<double, 2> f, u, inverse_density;
 extern const std::vector<float> temperatures;
 extern const gl::DoubleBuffer<float, 2> image;
 extern const gl::DoubleBuffer<float, 3> volume;

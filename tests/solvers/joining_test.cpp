@@ -9,6 +9,7 @@
 #include <graphloop/solvers/osem.hpp>
 #include <graphloop/solvers/perona_malik.hpp>
 #include <graphloop/solvers/poisson_jacobi.hpp>
+#include <graphloop/solvers/pressure.hpp>
 
 #include "krylov_solvers.hpp"
 #include "support/backend_test.hpp"
@@ -77,6 +78,8 @@ TEST_P(SolversInAGraph, SolversOnGrids) {
   };
   expect_same([&](Sequence& steps) { Multigrid<double, 2>(context(), grid).append_to(steps, f, u.current()); });
   expect_same([&](Sequence& steps) { PoissonJacobi<double, 2>(context(), grid).append_to(steps, f, u.current()); });
+  const PressureSolver<double> pressure(context(), shape, {.walls = Wall::neumann, .coefficient = f});
+  expect_same([&](Sequence& steps) { pressure.append_to(steps, f, u.current()); });
   expect_same([&](Sequence& steps) { Heat<double, 2>().append_to(steps, u); });
   expect_same([&](Sequence& steps) { PeronaMalik<double, 2>().append_to(steps, u); });
 }

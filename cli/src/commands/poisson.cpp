@@ -1,6 +1,10 @@
 // graphloop poisson: -laplace(u) = f on the unit square or cube, with u = 0 on the boundary.
+#include "commands/poisson.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <sstream>
 #include <vector>
 
 #include <graphloop/io/errors.hpp>
@@ -19,24 +23,28 @@
 namespace graphloop::cli {
 namespace {
 
-enum class PoissonMethod { multigrid, jacobi };
-
-struct PoissonArguments : RunArguments {
-  std::vector<Index> size;
-  std::optional<std::string> rhs;
-  std::optional<PoissonMethod> method;
-  MpiArguments mpi;
-  double tolerance = MultigridOptions{}.relative_tolerance;
-  double absolute_tolerance = MultigridOptions{}.absolute_tolerance;
-  std::optional<Index> max_iterations;
-  std::optional<Index> check_every;
-
-  bool uses_jacobi() const { return method ? method == PoissonMethod::jacobi : mpi.enabled; }
-};
+std::vector<Wall> read_walls(const std::string& words) {
+  const std::map<std::string, Wall> names{
+      {"dirichlet", Wall::dirichlet}, {"neumann", Wall::neumann}, {"periodic", Wall::periodic}};
+  std::vector<Wall> walls;
+  std::istringstream list(words + ",");
+  for (std::string word; std::getline(list >> std::ws, word, ',');) {
+    if (!names.contains(word))
+      throw UsageError(
+          text("--walls: \"", word, "\" is not dirichlet, neumann or periodic. Put commas between the sides."));
+    walls.push_back(names.at(word));
+  }
+  return walls;
+}
 
 void declare_poisson(const Subcommand& command, PoissonArguments& arguments) {
   declare_size(command, arguments.size, "The unknowns along each axis [those of --rhs, or 255x255]");
   command.file("--rhs", arguments.rhs, "f at the unknowns, as .npy, TIFF or PNG [a problem with a known solution]");
+  command.file("--coefficient", arguments.coefficient,
+               "k in each cell, for -div(k grad u) = f; a cell with 0 is solid [1]");
+  command.value("--walls", "W[,W...]",
+                "dirichlet, neumann or periodic, or one for each side, slowest axis first [dirichlet]",
+                [&arguments](const std::string& words) { arguments.walls = read_walls(words); });
   command.choice<std::optional<PoissonMethod>>(
       "--method", arguments.method, {{"multigrid", PoissonMethod::multigrid}, {"jacobi", PoissonMethod::jacobi}},
       "The iteration [multigrid, or with --mpi jacobi]");
@@ -52,7 +60,6 @@ void declare_poisson(const Subcommand& command, PoissonArguments& arguments) {
   declare_run(command, arguments, "Where to write u: .npy, .tif, or .png for a picture of a 2-D field");
 }
 
-constexpr Index default_poisson_side = 255;
 // Besides f in double: a copy in the working precision, and on the host back end f, u and the most workspace there is.
 constexpr std::size_t staged_fields = 1;
 constexpr std::size_t host_backend_fields = 6;
@@ -177,6 +184,7 @@ Outcome poisson_in(const PoissonArguments& arguments, const Processes& processes
 
 template <Precision Real>
 Outcome poisson_in(const PoissonArguments& arguments) {
+  if (arguments.coefficient || !arguments.walls.empty()) return poisson_on_cells<Real>(arguments);
   const std::unique_ptr<Processes> processes = join_processes(arguments.mpi);
   if (arguments.mpi.enabled && !arguments.uses_jacobi())
     throw UsageError("multigrid runs in one process. With --mpi, use --method jacobi.");

@@ -125,6 +125,7 @@ LinearOperator<Real> LinearOperator<Real>::projected() const {
   };
   OperatorOptions<Real> options = options_;
   options.apply_and_dot = nullptr;
+  options.may_be_singular = false;
   return LinearOperator(context_, rows_, multiply, options);
 }
 

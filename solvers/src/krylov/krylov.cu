@@ -33,6 +33,7 @@ struct AddCorrection {
 /// What is known between two cycles. Both residuals are those of TrueResidual, and differ only if rows are scaled.
 struct CycleResult {
   double tested, left, estimate, tolerance;
+  Index done;
 };
 
 struct CyclePlan {
@@ -40,6 +41,7 @@ struct CyclePlan {
   double& least_tested;  ///< The latest tested residual that counted as an improvement.
   double& aim;           ///< The tolerance, or less once the estimate has met the tolerance falsely.
   double& target;        ///< The estimate at which the next cycle is to end.
+  Index& deadline;       ///< The iteration at which it is to end anyway.
   bool& stalled;
 };
 
@@ -52,7 +54,15 @@ struct PlanCycle {
   static constexpr double least_gain = 1 - 1e-7;
   static constexpr double clear_gain = 0.75;
 
-  double longest_fall;  ///< An estimate means nothing once it has fallen by more than this in one cycle.
+  static constexpr double epsilon = std::numeric_limits<Real>::epsilon();
+
+  /// Rounding gives the residual of a singular system a part that no iteration removes, and a method that tries to goes
+  /// astray. A preconditioner can amplify that part by thousands. So unless every product is projected, the cycles
+  /// below this relative residual are short.
+  static constexpr double straying_level = std::max(1e-10, 3000 * epsilon);
+  static constexpr Index least_patience = 10;
+
+  bool may_stray;
   bool minimizes_residual;
   bool is_scaled;
 
@@ -65,10 +75,10 @@ struct PlanCycle {
   }
 
   GRAPHLOOP_FUNCTION void judge(const CycleResult& result, const CyclePlan& plan) const {
-    const auto [tested, left, estimate, tolerance] = result;
+    const auto [tested, left, estimate, tolerance, done] = result;
     const bool is_first = plan.improvement.iterations == 0;
     // A cycle that claims to have halved the residual must show some of that. Others may even raise it.
-    const bool must_gain = minimizes_residual && estimate > plan.target;
+    const bool must_gain = (minimizes_residual || (may_stray && done > plan.deadline)) && estimate > plan.target;
     const double gain = estimate <= plan.improvement.best / 2 ? clear_gain : must_gain ? least_gain : INFINITY;
     plan.stalled = plan.improvement.stagnates(left, gain, 1);
     if (is_scaled && (is_first || tested < clear_gain * plan.least_tested)) {
@@ -79,18 +89,14 @@ struct PlanCycle {
     // An overflow is for the stopping rule to name.
     plan.stalled = (plan.stalled || left == 0) && tested <= DBL_MAX;
     if (is_first || estimate <= tolerance) plan.aim = is_first ? tolerance : tolerance / 2;
+    // An estimate means nothing once it has fallen by more than epsilon in one cycle.
     const bool has_drifted = !is_first && tested == left && left > 2 * estimate;
-    plan.target = fmax(plan.aim * (left / tested), left * (has_drifted ? probing_fall : longest_fall));
+    plan.target = fmax(plan.aim * (left / tested), left * (has_drifted ? probing_fall : epsilon));
+    if (!may_stray) return;
+    plan.target = fmax(plan.target, fmin(left * probing_fall, straying_level * fmax(left, 1.0)));
+    plan.deadline = plan.target < straying_level ? done + (done > least_patience ? done : least_patience) : INT64_MAX;
   }
 };
-
-/// Rounding gives the residual of a singular system a part that no iteration removes, and a method that tries to goes
-/// astray. Unless every product is projected, a cycle must therefore end well before its estimate reaches that level.
-template <class Real>
-double longest_fall(const LinearOperator<Real>& iterated) {
-  constexpr double epsilon = std::numeric_limits<Real>::epsilon();
-  return iterated.null_space() ? std::pow(epsilon, 2.0 / 3) : epsilon;
-}
 
 template <class Real>
 const LinearOperator<Real>& operator_of(const std::shared_ptr<const KrylovMethod<Real>>& method) {
@@ -203,24 +209,26 @@ Loop KrylovSolver<Real>::append(Sequence& steps, const Array<const Real>& b, con
   const Scalar<double> estimate(a.context(), 0, "estimate"), aim(a.context(), 0, "aim");
   const Scalar<double> target(a.context(), 0, "target"), least_tested(a.context(), 0, "least_tested");
   const Scalar<bool> stalled(a.context(), false, "stalled");
-  const Condition is_over = estimate <= target || estimate >= rule.divergence_limit;
-  const KrylovCycle<Real> cycle{a, x, residual_, rule.units, estimate, is_over, options_.history};
+  const Scalar<Index> deadline(a.context(), 0, "deadline");
+  const bool may_stray = a.null_space() || a.options().may_be_singular;
 
   method_->preconditioner().set_up(steps);
   truth.start(steps, name, rule, relative_tolerance);
   if (options_.history) steps.record(*options_.history, relative_residual_);
   const Loop loop = rule.loop(steps, {}, [&](Sequence& body) {
-    body.for_each("plan", range(std::max<Index>(x.size(), 1)),
-                  PlanCycle<Real>{longest_fall(a), facts.minimizes_residual, is_scaled},
-                  group<CycleResult>(truth.tested(), truth.left(), estimate, rule.tolerance), rule.least_residual, x,
-                  best_, min_into(rule.least_residual),
-                  group<CyclePlan>(out(rule.improvement), out(least_tested), out(aim), out(target), out(stalled)));
+    body.for_each(
+        "plan", range(std::max<Index>(x.size(), 1)), PlanCycle<Real>{may_stray, facts.minimizes_residual, is_scaled},
+        group<CycleResult>(truth.tested(), truth.left(), estimate, rule.tolerance, body.iteration()),
+        rule.least_residual, x, best_, min_into(rule.least_residual),
+        group<CyclePlan>(out(rule.improvement), out(least_tested), out(aim), out(target), out(deadline), out(stalled)));
     if (const auto& zeros = method_->preconditioner().options().zero_divisors)
       body.break_if(*zeros > 0, StopReason::breakdown);
     // Only rounding can raise the residual of a method that minimises it, so that is no divergence.
     if (facts.minimizes_residual) body.break_if(stalled, StopReason::stagnated);
     rule.give_up_if(body, stalled);
-    method_->append_cycle(body, cycle);
+    Condition is_over = estimate <= target || estimate >= rule.divergence_limit;
+    if (may_stray) is_over = is_over || body.iteration() >= deadline;
+    method_->append_cycle(body, {a, x, residual_, rule.units, estimate, is_over, options_.history});
     truth.project_and_measure(body, "true_residual", rule);
   });
   rule.restore_if_worse(steps, loop, best_, x);

@@ -57,7 +57,7 @@ class Team {
   }
 
 #ifdef __CUDA_ARCH__
-  GRAPHLOOP_FUNCTION int size() const { return Lanes; }
+  GRAPHLOOP_FUNCTION static constexpr int size() { return Lanes; }
   GRAPHLOOP_FUNCTION int lane() const { return static_cast<int>(threadIdx.x % Lanes); }
 
   /// Waits for every lane, after which each sees what the others have written.
@@ -69,7 +69,7 @@ class Team {
     }
   }
 #else
-  GRAPHLOOP_FUNCTION int size() const { return 1; }
+  GRAPHLOOP_FUNCTION static constexpr int size() { return 1; }
   GRAPHLOOP_FUNCTION int lane() const { return 0; }
   GRAPHLOOP_FUNCTION void sync() const {}
 #endif

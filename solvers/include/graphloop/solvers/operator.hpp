@@ -35,6 +35,9 @@ struct OperatorOptions {
   /// Set this if several processes share the rows. Every reduction goes through it, so all of them take the same
   /// decisions, unless only some are cancelled. A process may have no rows.
   CombineSteps combine = nullptr;
+  /// Set this if the operator may have a null space that you cannot name, and b has no part in it. A Krylov method then
+  /// looks at the true residual before rounding can lead it astray.
+  bool may_be_singular = false;
 };
 
 /// Vectors that a singular operator takes to zero. By default that is the constant vector.
