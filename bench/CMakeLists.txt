@@ -20,6 +20,7 @@ if(GRAPHLOOP_WITH_MPI)
 endif()
 if(GRAPHLOOP_BUILD_COMMAND)
   target_sources(graphloop_bench PRIVATE applications/cases.cpp applications/plain.cu applications/suite.cpp io/suite.cpp
-                                         krylov/library_loops.cu krylov/problems.cpp krylov/suite.cpp lifecycle/suite.cpp)
+                                         amg/suite.cpp krylov/library_loops.cu krylov/problems.cpp krylov/suite.cpp
+                                         lifecycle/suite.cpp)
   target_link_libraries(graphloop_bench PRIVATE graphloop_io CUDA::cublas CUDA::cusparse)
 endif()

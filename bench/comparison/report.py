@@ -140,6 +140,18 @@ def krylov(of: Figures) -> Iterator[str]:
     yield case_table("The sparse product alone, in microseconds:", "Case", by_own_name(products), both)
 
 
+def amg(of: Figures) -> Iterator[str]:
+    cases = by_own_name(of.results.cases("amg"))
+    parts = {"Set-up": "set_up", "Refresh": "refresh", "Solve": "graphloop", "Solve, in float": "in_float",
+             "Best other": "best_other"}
+    columns: Columns = {"Iterations": partial(count, of)}
+    columns |= {title: partial(milliseconds, of, contender=part) for title, part in parts.items()}
+    yield case_table("In double, to a relative residual of 1e-8, in milliseconds:", "Matrix", cases, columns)
+    facts = {"Levels": "levels", "Operator complexity": "operator_complexity", "Peak memory over the matrix": "memory"}
+    yield case_table("The hierarchies:", "Matrix", cases,
+                     {title: partial(of.counter, name=name, contender="set_up") for title, name in facts.items()})
+
+
 def multigrid(of: Figures) -> Iterator[str]:
     grids = {f"multigrid/cycles_2d_{side}": f"{side}²" for side in (255, 1023, 4095, 8190, 8191)}
     grids |= {"multigrid/cycles_3d_255": "255³", "multigrid/cg_2d_1023": "1023², as CG's preconditioner"}
@@ -202,8 +214,8 @@ def reading(of: Figures) -> Iterator[str]:
 
 
 SECTIONS = {"Loops": loops, "Ported programs": ports, "Set-up and teardown": lifecycle, "Stencils": stencils,
-            "Krylov methods": krylov, "Multigrid": multigrid, "Pressure": pressure, "Applications": applications,
-            "MPI": mpi, "Reading files": reading}
+            "Krylov methods": krylov, "Algebraic multigrid": amg, "Multigrid": multigrid, "Pressure": pressure,
+            "Applications": applications, "MPI": mpi, "Reading files": reading}
 
 
 def spread_sentence(results: Results) -> str:

@@ -208,6 +208,23 @@ TEST_P(SolveTest, FindsTheXThatAPenaltyHidesOrWarns) {
   EXPECT_THAT(message(), HasSubstr("give --scaled-residual"));
 }
 
+TEST_P(SolveTest, ReportsTheHierarchyOfAmg) {
+  save("a.mtx", chain(3000, "2"));
+  io::write_vector(path("ones.txt"), std::vector(3000, 1.0));
+  for (const auto& [option, value] :
+       {std::pair{"--preconditioner", "amg"}, {"--block-size", "2"}, {"--near-null-space", "ones.txt"}}) {
+    const nlohmann::json json = result({"solve", "a.mtx", option, value});
+    EXPECT_EQ(json["preconditioner"], "amg");
+    EXPECT_LE(json["iterations"].get<int>(), 40);
+    EXPECT_GE(json["levels"].get<int>(), 3);
+    EXPECT_GT(json["operator_complexity"].get<double>(), 1);
+    EXPECT_LT(json["setup_seconds"].get<double>(), json["seconds"].get<double>());
+  }
+  EXPECT_FALSE(result({"solve", "a.mtx"}).contains("levels"));
+  expect_refusal({"solve", "a.mtx", "--block-size", "7"}, "does not divide the 3000 rows");
+  expect_refusal({"solve", "a.mtx", "--block-size", "2", "--preconditioner", "jacobi"}, "is for --preconditioner amg");
+}
+
 TEST_P(SolveTest, SolvesForEachColumnAndReportsTheWorst) {
   save("a.mtx", two_by_two("2", "1"));
   save("b.txt", "3 4 0\n3 5 0\n");

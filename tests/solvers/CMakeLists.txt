@@ -1,6 +1,6 @@
 graphloop_add_tests(graphloop_solver_tests
   SOURCES jacobi_test.cpp krylov_test.cpp krylov_stopping_test.cpp linear_method_test.cpp operator_test.cpp
-          linear_solver_test.cpp null_space_test.cpp stopping_rule_test.cpp
+          amg_test.cpp linear_solver_test.cpp null_space_test.cpp stopping_rule_test.cpp
           multigrid_cg_test.cpp multigrid_test.cpp poisson_grid_test.cpp poisson_jacobi_test.cpp
           pressure_test.cpp heat_test.cpp perona_malik_test.cpp
           clustering_test.cpp haralick_texture_test.cpp osem_test.cpp

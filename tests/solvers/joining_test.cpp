@@ -61,6 +61,9 @@ TEST_P(SolversInAGraph, SparseSolvers) {
     expect_same_in_a_capture(x,
                              [&](Sequence& steps) { make_solver(context(), system, recipe).append_to(steps, b, x); });
   }
+  const CsrMatrix<double> matrix = system.matrix<double>(context());
+  const Cg with_amg(matrix, Preconditioner<double>::amg(matrix, {.refresh_every_solve = true}));
+  expect_same_in_a_capture(x, [&](Sequence& steps) { with_amg.append_to(steps, b, x); });
   expect_same_in_a_capture(x,
                            [&](Sequence& steps) { Jacobi(system.matrix<double>(context())).append_to(steps, b, x); });
 }

@@ -41,14 +41,14 @@ TEST(MatrixAnalysis, FindsRowsThatSumToZeroAndTheRatioOfTheirScales) {
 
 TEST(MethodChoice, FollowsTheMatrixUnlessTheRequestCannotSuitIt) {
   const MatrixTraits definite{.square = true, .symmetric = true}, hollow{.square = true, .zero_diagonals = 1};
-  const MethodChoice first = choose_method({}, definite), second = choose_method({}, hollow);
   using enum LinearMethod;
-  EXPECT_EQ(std::tuple(first.method, first.preconditioner, first.fallbacks),
-            std::tuple(cg, PreconditionerKind::jacobi, std::vector{minres, gmres}));
-  EXPECT_EQ(std::tuple(second.method, second.preconditioner, second.fallbacks),
-            std::tuple(gmres, PreconditionerKind::none, std::vector{bicgstab}));
-  EXPECT_EQ(choose_method({}, {.square = true, .symmetric = true, .positive_diagonal = false}).method, minres);
-  EXPECT_TRUE(choose_method({.method = cg}, definite).fallbacks.empty());
+  using Stages = std::vector<MethodStage>;
+  constexpr auto none = PreconditionerKind::none, scaling = PreconditionerKind::jacobi;
+  EXPECT_EQ(choose_method({}, definite).stages, (Stages{{cg, scaling}, {minres, scaling}, {gmres, scaling}}));
+  EXPECT_EQ(choose_method({}, hollow).stages, (Stages{{gmres, none}, {bicgstab, none}}));
+  EXPECT_EQ(choose_method({}, {.square = true, .symmetric = true, .positive_diagonal = false}).stages[0].method,
+            minres);
+  EXPECT_EQ(choose_method({.method = cg}, definite).stages, (Stages{{cg, none}}));
   EXPECT_THAT([&] { choose_method({.method = minres}, hollow); }, is_refused("which MINRES needs"));
   EXPECT_THAT([&] { choose_method({.method = LinearMethod::cg}, hollow); }, is_refused("is not symmetric"));
   EXPECT_THAT([] { choose_method({}, {}); }, is_refused("not square"));

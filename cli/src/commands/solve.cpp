@@ -26,6 +26,8 @@ struct SolveArguments : RunArguments {
   std::optional<std::string> guess;
   std::optional<std::string> null_space;
   bool scaled_residual = false;
+  std::optional<Index> block_size;
+  std::optional<std::string> near_null_space;
   LinearSolverOptions solver;
 
   std::optional<std::string> null_space_file() const { return null_space == "constant" ? std::nullopt : null_space; }
@@ -40,6 +42,10 @@ void declare_solve(const Subcommand& command, SolveArguments& arguments) {
   command.value("--null-space", "constant|FILE",
                 "Vectors that A takes to zero, as columns; they are projected out of b and x",
                 [&arguments](const std::string& word) { arguments.null_space = word; });
+  command.count("--block-size", arguments.block_size, "For amg, the rows of each node [as the matrix's pattern shows]",
+                {1, 32});
+  command.file("--near-null-space", arguments.near_null_space,
+               "For amg, vectors that A nearly takes to zero, as columns [constants]");
   command.flag("--scaled-residual", arguments.scaled_residual,
                "Meet the tolerance with the rows scaled alike too, as auto does where their scales differ");
   command.number("--tolerance", stopping.relative_tolerance, not_negative, "Stop once |b - Ax| / |b| is this small");
@@ -50,6 +56,12 @@ void declare_solve(const Subcommand& command, SolveArguments& arguments) {
 
 LinearSolverOptions checked_options(const SolveArguments& arguments) {
   LinearSolverOptions options = arguments.solver;
+  if (arguments.block_size || arguments.near_null_space) {
+    if (options.request.preconditioner.value_or(PreconditionerKind::amg) != PreconditionerKind::amg)
+      throw UsageError(text(arguments.block_size ? "--block-size" : "--near-null-space",
+                            " is for --preconditioner amg. Leave it out."));
+    options.request.preconditioner = PreconditionerKind::amg;
+  }
   options.request = reconcile(options.request);
   if (options.request.method == LinearMethod::jacobi && (arguments.null_space || arguments.scaled_residual)) {
     throw UsageError(text(arguments.null_space ? "--null-space" : "--scaled-residual",
@@ -75,7 +87,7 @@ std::vector<std::vector<Real>> read_guesses(const SolveArguments& arguments, con
 template <Precision Real>
 std::vector<LinearResult> solve_columns(const SolveArguments& arguments, LinearSolverOptions options,
                                         const Context& context, const LinearSystem& system,
-                                        std::vector<std::vector<Real>>& x, double& seconds) {
+                                        std::vector<std::vector<Real>>& x, double& seconds, Outcome& about_amg) {
   const Index rows = system.matrix.rows;
   const CsrMatrix<Real> matrix = to_device<Real>(context, system.matrix, arguments.matrix);
   std::vector<std::vector<Real>> b;
@@ -83,6 +95,11 @@ std::vector<LinearResult> solve_columns(const SolveArguments& arguments, LinearS
     b.push_back(rounded<Real>(column, arguments.rhs.value_or("A times ones")));
   if (arguments.null_space) options.null_space.emplace();
   if (const auto path = arguments.null_space_file()) options.null_space = {read_basis(context, *path, rows)};
+  AmgOptions& amg = options.amg.emplace();
+  amg.block_size = static_cast<int>(arguments.block_size.value_or(system.traits.block_size));
+  if (rows % amg.block_size != 0)
+    throw UsageError(text("--block-size ", amg.block_size, " does not divide the ", rows, " rows."));
+  if (arguments.near_null_space) amg.near_null_space = read_basis(context, *arguments.near_null_space, rows);
 
   const Stopwatch set_up;
   LinearSolver<Real> solver(matrix, system.traits, options);
@@ -116,6 +133,14 @@ std::vector<LinearResult> solve_columns(const SolveArguments& arguments, LinearS
     }));
     seconds += solving.seconds();
   }
+  if (const std::optional<Amg<Real>>& used = solver.amg()) {
+    const Index levels = std::ssize(used->levels());
+    about_amg.add({{"levels", levels},
+                   {"operator_complexity", used->operator_complexity()},
+                   {"setup_seconds", solver.amg_seconds()}});
+    about_amg.summary = text("amg: ", counted(levels, "level"), ", operator complexity ", used->operator_complexity(),
+                             ", set up in ", solver.amg_seconds(), " s\n");
+  }
   return results;
 }
 
@@ -123,12 +148,17 @@ std::vector<LinearResult> solve_columns(const SolveArguments& arguments, LinearS
 std::vector<std::string> warnings_for(const LinearResult& result) {
   std::vector<std::string> warnings;
   for (std::size_t index = 0; index + 1 < result.attempts.size(); ++index) {
-    const LinearAttempt& attempt = result.attempts[index];
-    const std::string_view what = attempt.stop_reason == StopReason::breakdown    ? "broke down"
-                                  : attempt.stop_reason == StopReason::non_finite ? "overflowed"
-                                                                                  : to_string(attempt.stop_reason);
-    warnings.push_back(text(to_string(attempt.method), " ", what, " after ", counted(attempt.iterations, "iteration"),
-                            ", so ", to_string(result.attempts[index + 1].method), " took over"));
+    const LinearAttempt &attempt = result.attempts[index], &next = result.attempts[index + 1];
+    const auto name = [&](const LinearAttempt& of) {
+      return text(to_string(of.method),
+                  attempt.preconditioner == next.preconditioner ? "" : text(" with ", to_string(of.preconditioner)));
+    };
+    const std::string_view what = attempt.stop_reason == StopReason::breakdown         ? "broke down"
+                                  : attempt.stop_reason == StopReason::non_finite      ? "overflowed"
+                                  : attempt.stop_reason == StopReason::iteration_limit ? "had not converged"
+                                                                                       : to_string(attempt.stop_reason);
+    warnings.push_back(text(name(attempt), " ", what, " after ", counted(attempt.iterations, "iteration"), ", so ",
+                            name(next), " took over"));
   }
   if (result.is_hidden_by_scale) {
     warnings.push_back(
@@ -171,12 +201,14 @@ template <Precision Real>
 Outcome solve_in(const SolveArguments& arguments) {
   const LinearSolverOptions options = checked_options(arguments);
   if (arguments.output) io::check_vector_output(*arguments.output);
-  check_destinations(arguments, {arguments.matrix, arguments.rhs, arguments.null_space_file()});
+  check_destinations(arguments,
+                     {arguments.matrix, arguments.rhs, arguments.null_space_file(), arguments.near_null_space});
   const Context context = make_context(arguments.backend);
   const LinearSystem system(arguments.matrix, arguments.rhs, options.request);
   std::vector<std::vector<Real>> x = read_guesses<Real>(arguments, system);
   double seconds = 0;
-  const std::vector<LinearResult> results = solve_columns(arguments, options, context, system, x, seconds);
+  Outcome about_amg;
+  const std::vector<LinearResult> results = solve_columns(arguments, options, context, system, x, seconds, about_amg);
   if (arguments.output) io::write_vectors(*arguments.output, x);
 
   const auto worst = std::ranges::max_element(results, {}, [](const LinearResult& result) {
@@ -217,7 +249,8 @@ Outcome solve_in(const SolveArguments& arguments) {
     outcome.add({{"null_space_share", *share}});
     outcome.summary += text("; the null space takes a share of ", *share, " of b");
   }
-  outcome.summary += "\n";
+  outcome.summary += "\n" + about_amg.summary;
+  outcome.add(about_amg.fields);
   outcome.add({{"right_hand_sides", columns}, {"attempts", attempts}});
   return outcome;
 }

@@ -29,8 +29,9 @@ void declare_method(const Subcommand& command, MethodRequest& request) {
                                LinearMethod::gmres}),
                  "The iteration; auto chooses from the matrix");
   command.choice("--preconditioner", request.preconditioner,
-                 automatic_or({PreconditionerKind::none, PreconditionerKind::jacobi, PreconditionerKind::chebyshev}),
-                 "auto is none for a named method, and otherwise jacobi where the diagonal allows");
+                 automatic_or({PreconditionerKind::none, PreconditionerKind::jacobi, PreconditionerKind::chebyshev,
+                               PreconditionerKind::amg}),
+                 "auto is none for a named method, and otherwise jacobi or amg where the diagonal allows");
   command.count("--restart", request.restart, text("The iterations in a cycle of GMRES [", GmresOptions{}.restart, "]"),
                 {1, GmresOptions::max_restart});
   command.number("--weight", request.weight, weights, "The share of each correction that Jacobi's method applies [1]");

@@ -17,23 +17,13 @@ using std::to_string;
   throw UsageError("a CsrMatrix of " + to_string(shape) + " " + cause);
 }
 
-detail::RowSchedule checked_schedule(const Context& context, const Shape<2>& shape, Indices offsets, Indices columns,
-                                     Index values) {
-  check_rows(shape, offsets, columns, values);
-  return detail::RowSchedule::of(context, offsets);
+template <class Span>
+std::string element(const char* name, Span array, typename Span::iterator position) {
+  return std::string("has ") + name + "[" + to_string(position - array.begin()) + "] = " + to_string(*position);
 }
-
-template <class T>
-Array<const T> upload(const Context& context, std::span<const T> values, const char* name) {
-  const Array<T> array(context, values.size(), values);
-  array.set_name(name);
-  return array;
-}
-
-}  // namespace
 
 template <class Offset>
-void check_rows(const Shape<2>& shape, std::span<const Offset> row_offsets, Indices column_indices, Index entries) {
+void check_offsets(const Shape<2>& shape, std::span<const Offset> row_offsets, Index entries) {
   const auto [shorter, longer] = std::ranges::minmax(shape.extents());
   if (shorter < 0 || longer > std::numeric_limits<std::int32_t>::max()) {
     refuse(shape, "cannot be made. Each extent must be from 0 to 2^31 - 1.");
@@ -42,13 +32,6 @@ void check_rows(const Shape<2>& shape, std::span<const Offset> row_offsets, Indi
     refuse(shape, "has " + to_string(row_offsets.size()) + " row_offsets. It needs " + to_string(shape[0] + 1) +
                       ", one more than its rows.");
   }
-  if (std::ssize(column_indices) != entries) {
-    refuse(shape, "has " + to_string(column_indices.size()) + " column_indices and " + to_string(entries) +
-                      " values. It needs one of each for every entry.");
-  }
-  const auto element = [](const char* name, auto array, auto position) {
-    return std::string("has ") + name + "[" + to_string(position - array.begin()) + "] = " + to_string(*position);
-  };
   if (row_offsets.front() != 0) {
     refuse(shape,
            element("row_offsets", row_offsets, row_offsets.begin()) + ". It must be 0: indices count from zero.");
@@ -61,6 +44,42 @@ void check_rows(const Shape<2>& shape, std::span<const Offset> row_offsets, Indi
     refuse(shape, element("row_offsets", row_offsets, row_offsets.end() - 1) +
                       ". The last must be the number of entries, " + to_string(entries) + ".");
   }
+}
+
+detail::RowSchedule checked_schedule(const Context& context, const Shape<2>& shape, Indices offsets, Indices columns,
+                                     Index values) {
+  check_rows(shape, offsets, columns, values);
+  return detail::RowSchedule::of(context, offsets);
+}
+
+template <class Real>
+void check_arrays(const Shape<2>& shape, const Array<const std::int32_t>& offsets,
+                  const Array<const std::int32_t>& columns, const Array<const Real>& values) {
+  detail::check_values(shape, columns.size(), values.size(),
+                       offsets.context() == values.context() && columns.context() == values.context());
+}
+
+template <class T>
+Array<const T> upload(const Context& context, std::span<const T> values, const char* name) {
+  const Array<T> array(context, values.size(), values);
+  array.set_name(name);
+  return array;
+}
+
+}  // namespace
+
+void detail::check_values(const Shape<2>& shape, Index indices, Index values, bool has_one_context) {
+  if (!has_one_context) refuse(shape, "has arrays from more than one Context. Make all three from the same one.");
+  if (indices != values) {
+    refuse(shape, "has " + std::to_string(indices) + " column_indices and " + std::to_string(values) +
+                      " values. It needs one of each for every entry.");
+  }
+}
+
+template <class Offset>
+void check_rows(const Shape<2>& shape, std::span<const Offset> row_offsets, Indices column_indices, Index entries) {
+  detail::check_values(shape, std::ssize(column_indices), entries, true);
+  check_offsets(shape, row_offsets, entries);
   const auto is_outside = [&](std::int32_t column) { return column < 0 || column >= shape[1]; };
   if (const auto stray = std::ranges::find_if(column_indices, is_outside); stray != column_indices.end()) {
     refuse(shape, element("column_indices", column_indices, stray) + ". Each must be at least 0 and below " +
@@ -98,11 +117,19 @@ CsrMatrix<Real>::CsrMatrix(const Context& context, const Shape<2>& shape, Indice
 template <Precision Real>
 CsrMatrix<Real> CsrMatrix<Real>::wrap(const Shape<2>& shape, Array<const std::int32_t> row_offsets,
                                       Array<const std::int32_t> column_indices, Array<const Real> values) {
-  if (row_offsets.context() != values.context() || column_indices.context() != values.context()) {
-    refuse(shape, "has arrays from more than one Context. Make all three from the same one.");
-  }
+  check_arrays(shape, row_offsets, column_indices, values);
   detail::RowSchedule schedule =
       checked_schedule(values.context(), shape, row_offsets.to_host(), column_indices.to_host(), values.size());
+  return {shape, std::move(schedule), std::move(row_offsets), std::move(column_indices), std::move(values)};
+}
+
+template <Precision Real>
+CsrMatrix<Real> CsrMatrix<Real>::wrap_trusted(const Shape<2>& shape, Array<const std::int32_t> row_offsets,
+                                              Array<const std::int32_t> column_indices, Array<const Real> values) {
+  check_arrays(shape, row_offsets, column_indices, values);
+  const std::vector<std::int32_t> offsets = row_offsets.to_host();
+  check_offsets<std::int32_t>(shape, offsets, values.size());
+  detail::RowSchedule schedule = detail::RowSchedule::of(values.context(), offsets);
   return {shape, std::move(schedule), std::move(row_offsets), std::move(column_indices), std::move(values)};
 }
 

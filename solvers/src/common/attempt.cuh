@@ -44,27 +44,27 @@ struct AssessRow {
 };
 
 template <class Real>
-KrylovSolver<Real> make_krylov(const MethodChoice& choice, const LinearOperator<Real>& a,
+KrylovSolver<Real> make_krylov(LinearMethod method, int restart, const LinearOperator<Real>& a,
                                const Preconditioner<Real>& inverse, const KrylovOptions& options) {
-  if (choice.method == LinearMethod::cg) return Cg(a, inverse, options);
-  if (choice.method == LinearMethod::minres) return Minres(a, inverse, options);
-  if (choice.method == LinearMethod::bicgstab) return Bicgstab(a, inverse, options);
-  return Gmres(a, inverse, with_stopping(GmresOptions{.restart = choice.restart}, options));
+  if (method == LinearMethod::cg) return Cg(a, inverse, options);
+  if (method == LinearMethod::minres) return Minres(a, inverse, options);
+  if (method == LinearMethod::bicgstab) return Bicgstab(a, inverse, options);
+  return Gmres(a, inverse, with_stopping(GmresOptions{.restart = restart}, options));
 }
 
 template <class Real>
 class Attempt {
  public:
-  Attempt(const MethodChoice& choice, const CsrMatrix<Real>& matrix, const LinearOperator<Real>& a,
+  Attempt(LinearMethod method, const MethodChoice& choice, const CsrMatrix<Real>& matrix, const LinearOperator<Real>& a,
           const Preconditioner<Real>& inverse, const KrylovOptions& options, const Array<const Real>& b,
           const Array<Real>& x)
       : b_(b), x_(x), program_(matrix.context(), [&](Sequence& steps) {
-          if (choice.method == LinearMethod::jacobi) {
+          if (method == LinearMethod::jacobi) {
             const Jacobi jacobi(matrix, with_stopping(JacobiOptions{.weight = choice.weight}, options));
             jacobi.append_to(steps, b, x);
             reached_ = jacobi.relative_residual();
           } else {
-            krylov_.emplace(make_krylov(choice, a, inverse, options)).append_to(steps, b, x);
+            krylov_.emplace(make_krylov(method, choice.restart, a, inverse, options)).append_to(steps, b, x);
             reached_ = krylov_->relative_residual();
           }
           norm(steps, b, b_norm_);

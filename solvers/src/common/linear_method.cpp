@@ -10,7 +10,7 @@ namespace graphloop {
 namespace {
 
 /// Completes a sentence about the matrix, if the choice cannot suit it.
-std::optional<std::string> objection_to(const MethodChoice& choice, const MatrixTraits& traits) {
+std::optional<std::string> objection_to(const MethodStage& choice, const MatrixTraits& traits) {
   if (choice.method == LinearMethod::cg && !traits.symmetric)
     return "is not symmetric, and CG needs a symmetric positive definite matrix.";
   if (choice.method == LinearMethod::cg && !traits.positive_diagonal)
@@ -31,6 +31,20 @@ std::vector<LinearMethod> fallbacks_after(LinearMethod method) {
   return {method == LinearMethod::gmres ? LinearMethod::bicgstab : LinearMethod::gmres};
 }
 
+/// Returns what comes before the advised method with Jacobi's preconditioner and no budget.
+///
+/// Setting AMG up and solving with it costs about as much as 200 of those iterations on a large matrix. On a GPU it
+/// also takes some 20 ms at any size, in which a small matrix takes thousands. Giving Jacobi as long as that first is
+/// never much more than twice as slow as the better of the two. On a large mesh, AMG is known to be the better.
+std::vector<MethodStage> stages_with_amg(LinearMethod method, const MatrixTraits& traits, bool on_gpu) {
+  constexpr Index least_rows = 5000, amg_budget = 1000;
+  if (traits.rows < least_rows || !(traits.positive_diagonal || traits.negative_diagonal)) return {};
+  const MethodStage amg{method, PreconditionerKind::amg, amg_budget};
+  if (traits.is_like_a_mesh && traits.rows >= (on_gpu ? 400'000 : 50'000)) return {amg};
+  const Index budget = 200 + (on_gpu ? 2'000'000'000 / (500'000 + traits.nonzeros) : 0);
+  return {{method, PreconditionerKind::jacobi, budget}, amg};
+}
+
 }  // namespace
 
 std::string_view to_string(LinearMethod method) {
@@ -38,7 +52,7 @@ std::string_view to_string(LinearMethod method) {
 }
 
 std::string_view to_string(PreconditionerKind preconditioner) {
-  return std::array{"none", "jacobi", "chebyshev"}.at(static_cast<std::size_t>(preconditioner));
+  return std::array{"none", "jacobi", "chebyshev", "amg"}.at(static_cast<std::size_t>(preconditioner));
 }
 
 MethodAdvice advice_for(const MatrixTraits& traits) {
@@ -60,19 +74,23 @@ MethodAdvice advice_for(const MatrixTraits& traits) {
   return {LinearMethod::bicgstab, "BiCGSTAB or GMRES suits this matrix, which is not symmetric."};
 }
 
-MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& traits) {
+MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& traits, bool on_gpu) {
   const MethodAdvice advice = advice_for(traits);
   if (!advice.method) throw UsageError(advice.sentence);
   const LinearMethod method = request.method.value_or(*advice.method);
   const bool scales = !request.method && traits.zero_diagonals == 0;
   const Index restart = request.restart.value_or(GmresOptions{}.restart);
   detail::require_between("restart", restart, 1, GmresOptions::max_restart);
-  const MethodChoice choice{
-      method, request.preconditioner.value_or(scales ? PreconditionerKind::jacobi : PreconditionerKind::none),
-      request.weight.value_or(JacobiOptions{}.weight), static_cast<int>(restart),
-      request.method ? std::vector<LinearMethod>() : fallbacks_after(method)};
-  if (const auto objection = objection_to(choice, traits))
+  const MethodStage usual{
+      method, request.preconditioner.value_or(scales ? PreconditionerKind::jacobi : PreconditionerKind::none)};
+  if (const auto objection = objection_to(usual, traits))
     throw UsageError("the matrix " + *objection + " " + advice.sentence);
+
+  MethodChoice choice{{}, request.weight.value_or(JacobiOptions{}.weight), static_cast<int>(restart)};
+  if (!request.method && !request.preconditioner) choice.stages = stages_with_amg(method, traits, on_gpu);
+  choice.stages.push_back(usual);
+  if (request.method) return choice;
+  for (const LinearMethod fallback : fallbacks_after(method)) choice.stages.push_back({fallback, usual.preconditioner});
   return choice;
 }
 

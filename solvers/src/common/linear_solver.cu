@@ -1,6 +1,7 @@
 // Runs one method after another, and judges each result on the host.
 #include <algorithm>
 #include <cfloat>
+#include <chrono>
 #include <cmath>
 #include <limits>
 #include <sstream>
@@ -59,7 +60,7 @@ class LinearSolver<Real>::Implementation {
   Implementation(const CsrMatrix<Real>& matrix, const MatrixTraits& traits, const LinearSolverOptions& options)
       : matrix_(matrix),
         options_(options),
-        choice_(choose_method(options.request, traits)),
+        choice_(choose_method(options.request, traits, matrix.context().on_gpu())),
         notices_null_space_(!options.request.method && !options.null_space && traits.rows_sum_to_zero),
         scales_differ_(traits.row_scale_ratio > tolerable_scale_ratio),
         a_(matrix) {
@@ -72,7 +73,7 @@ class LinearSolver<Real>::Implementation {
         .test_scaled_residual = options.test_scaled_residual.value_or(!options.request.method && scales_differ_),
         .least_residual_at_cap = true};
     check_stopping(stopping_);
-    if (choice_.method == LinearMethod::jacobi && (options.null_space || stopping_.test_scaled_residual))
+    if (options.request.method == LinearMethod::jacobi && (options.null_space || stopping_.test_scaled_residual))
       throw UsageError("Jacobi's method takes no null space and tests no scaled residual. Use a Krylov method.");
     if (options.history_capacity > 0) stopping_.history = History(matrix.context(), options.history_capacity);
     if (options.null_space) {
@@ -82,39 +83,47 @@ class LinearSolver<Real>::Implementation {
       const bool is_exact = traits.symmetric && std::is_same_v<Real, double> && !stopping_.test_scaled_residual;
       a_ = a_.with_null_space({.is_exact = is_exact});
     }
-    if (choice_.preconditioner == PreconditionerKind::jacobi) inverse_ = Preconditioner<Real>::jacobi(matrix);
-    if (choice_.preconditioner == PreconditionerKind::chebyshev) inverse_ = Preconditioner<Real>::chebyshev(matrix);
+    if (!options_.amg) options_.amg = {.block_size = traits.block_size};
   }
 
   const LinearOperator<Real>& a() const { return a_; }
+  const std::optional<Amg<Real>>& amg() const { return amg_; }
+  double amg_seconds() const { return amg_seconds_; }
 
   LinearResult solve(const Array<const Real>& b, const Array<Real>& x, const Monitor& monitor, const Check& check) {
-    if (!first_ || !first_->is_bound_to(b, x)) first_.emplace(choice_, matrix_, a_, inverse_, stopping_, b, x);
-    MethodChoice choice = choice_;
+    auto stage = choice_.stages.cbegin();
     KrylovOptions stopping = stopping_;
+    LinearResult result{.attempts = {{stage->method, stage->preconditioner}}};
+    const auto prepare = [&](std::optional<detail::Attempt<Real>>& attempt) {
+      const Index left = options_.max_iterations - result.iterations;
+      stopping.max_iterations =
+          stage->budget ? std::min(left, *stage->budget - result.attempts.back().iterations) : left;
+      // An earlier method may have failed for want of a projection after each product.
+      const bool is_careful = notices_null_space_ && stage->method != choice_.stages[0].method;
+      return &attempt.emplace(stage->method, choice_, matrix_, is_careful ? a_.with_null_space({}) : a_,
+                              preconditioner(stage->preconditioner), stopping, b, x);
+    };
+
     std::optional<detail::Attempt<Real>> later;
-    LinearResult result{.attempts = {{choice.method, choice.preconditioner}}};
-    for (detail::Attempt<Real>* attempt = &*first_;;) {
+    for (detail::Attempt<Real>* attempt = first_ && first_->is_bound_to(b, x) ? &*first_ : prepare(first_);;
+         attempt = prepare(later)) {
       const Report report = attempt->run(monitor);
       note(report, result);
       const bool is_at_rounding = judge(*attempt, check, result);
       if (result.success() || result.is_inconsistent) return explained(*attempt, std::move(result));
-
-      stopping.max_iterations -= report.iterations;
       if (report.stop_reason == StopReason::converged && attempt->reached() > 0) {
         stopping.relative_tolerance = retry_margin * attempt->reached() * result.tolerance / result.relative_residual;
         stopping.absolute_tolerance = 0;
-      } else if (choice.fallbacks.empty() || !is_fault_of_method(result, is_at_rounding)) {
-        return explained(*attempt, std::move(result));
-      } else {
-        choice.method = choice.fallbacks.front();
-        choice.fallbacks.erase(choice.fallbacks.begin());
-        result.attempts.push_back({choice.method, choice.preconditioner});
-        // The method may have failed for want of a projection after each product.
-        if (notices_null_space_ && !careful_) careful_ = a_.with_null_space({});
+        continue;
       }
-      const bool is_careful = careful_ && result.attempts.size() > 1;
-      attempt = &later.emplace(choice, matrix_, is_careful ? *careful_ : a_, inverse_, stopping, b, x);
+      // A method that has failed with a simple preconditioner is not tried with another.
+      const bool has_failed =
+          result.stop_reason != StopReason::iteration_limit && stage->preconditioner != PreconditionerKind::amg;
+      stage = std::find_if(stage + 1, choice_.stages.cend(),
+                           [&](const MethodStage& next) { return !has_failed || next.method != stage->method; });
+      if (stage == choice_.stages.cend() || !can_go_on(result, is_at_rounding))
+        return explained(*attempt, std::move(result));
+      result.attempts.push_back({stage->method, stage->preconditioner});
     }
   }
 
@@ -171,10 +180,20 @@ class LinearSolver<Real>::Implementation {
            (!tests_scaled || scaled <= std::max(tolerance, 2 * epsilon * ratio_or_zero(norms.x, norms.scaled_b)));
   }
 
-  static bool is_fault_of_method(const LinearResult& result, bool is_at_rounding) {
-    const StopReason reason = result.stop_reason;
-    return std::isfinite(result.relative_residual) && !is_at_rounding && reason != StopReason::iteration_limit &&
-           reason != StopReason::cancelled;
+  bool can_go_on(const LinearResult& result, bool is_at_rounding) const {
+    return std::isfinite(result.relative_residual) && !is_at_rounding && result.iterations < options_.max_iterations &&
+           result.stop_reason != StopReason::cancelled;
+  }
+
+  Preconditioner<Real> preconditioner(PreconditionerKind kind) {
+    if (kind == PreconditionerKind::none) return Preconditioner<Real>::none();
+    if (kind == PreconditionerKind::jacobi) return Preconditioner<Real>::jacobi(matrix_);
+    if (kind == PreconditionerKind::chebyshev) return Preconditioner<Real>::chebyshev(matrix_);
+    if (amg_) return amg_->preconditioner();
+    const auto start = std::chrono::steady_clock::now();
+    const Amg<Real>& made = amg_.emplace(matrix_, options_.amg.value_or(AmgOptions{}));
+    amg_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return made.preconditioner();
   }
 
   static LinearResult explained(const detail::Attempt<Real>& attempt, LinearResult result) {
@@ -203,8 +222,8 @@ class LinearSolver<Real>::Implementation {
   bool scales_differ_;
   KrylovOptions stopping_;
   LinearOperator<Real> a_;
-  std::optional<LinearOperator<Real>> careful_;
-  Preconditioner<Real> inverse_ = Preconditioner<Real>::none();
+  std::optional<Amg<Real>> amg_;
+  double amg_seconds_ = 0;
   std::optional<detail::Attempt<Real>> first_;
 };
 
@@ -226,6 +245,16 @@ LinearResult LinearSolver<Real>::solve(const Array<const Real>& b, const Array<R
 template <Precision Real>
 const LinearOperator<Real>& LinearSolver<Real>::a() const {
   return implementation_->a();
+}
+
+template <Precision Real>
+const std::optional<Amg<Real>>& LinearSolver<Real>::amg() const {
+  return implementation_->amg();
+}
+
+template <Precision Real>
+double LinearSolver<Real>::amg_seconds() const {
+  return implementation_->amg_seconds();
 }
 
 template class LinearSolver<float>;

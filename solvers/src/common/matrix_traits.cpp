@@ -2,6 +2,7 @@
 #include <cfloat>
 #include <limits>
 #include <numeric>
+#include <set>
 #include <vector>
 
 #include <graphloop/solvers/matrix_traits.hpp>
@@ -72,33 +73,59 @@ struct HostRows {
                         .sum = std::accumulate(values.begin(), values.end(), 0.0)};
     if (traits.square) traits.asymmetry = find_asymmetry();
     traits.symmetric = traits.square && !traits.asymmetry;
+    traits.rows = shape[0];
+    traits.negative_diagonal = true;
     for (Index row = 0; row < std::min(shape[0], shape[1]); ++row) {
       double diagonal = 0, others = 0;
       visit(row, [&](Index column, Real value) { column == row ? diagonal += value : others += std::abs(value); });
       if (diagonal == 0 && traits.zero_diagonals++ == 0) traits.first_zero_diagonal = row;
       traits.positive_diagonal &= diagonal > 0;
+      traits.negative_diagonal &= diagonal < 0;
       traits.diagonally_dominant &= std::abs(diagonal) > others;
     }
     measure_rows(traits);
+    for (const int size : {2, 3, 6}) traits.block_size = has_blocks_of(size) ? size : traits.block_size;
     return traits;
+  }
+
+  /// It looks at up to about a thousand blocks, spread over the matrix.
+  bool has_blocks_of(int size) const {
+    const Index blocks = shape[0] / size;
+    if (shape[0] % size != 0 || blocks < 16) return false;
+    Index seen = 0, alike = 0;
+    for (Index block = 0; block < blocks; block += blocks / 997 + 1, ++seen) {
+      std::set<std::set<Index>> patterns;
+      for (Index row = block * size; row < (block + 1) * size; ++row) {
+        std::set<Index> met;
+        visit(row, [&](Index column, Real /*value*/) { met.insert(column / size); });
+        patterns.insert(std::move(met));
+      }
+      alike += patterns.size() == 1 && patterns.begin()->size() > 1;
+    }
+    return 10 * alike >= 9 * seen;
   }
 
   void measure_rows(MatrixTraits& traits) const {
     // A file's 15 digits leave this much of a sum that should be zero.
     constexpr double rounding = std::max<double>(5e-15, std::numeric_limits<Real>::epsilon());
-    double greatest = 0, least = DBL_MAX;
+    double greatest = 0, least = DBL_MAX, distances = 0;
+    Index balanced_rows = 0;
     traits.rows_sum_to_zero = traits.nonzeros > 0;
     for (Index row = 0; row < shape[0]; ++row) {
       double sum = 0, magnitudes = 0, largest = 0;
-      visit(row, [&](Index /*column*/, double value) {
+      visit(row, [&](Index column, double value) {
+        distances += static_cast<double>(std::abs(column - row));
         sum += value;
         magnitudes += std::abs(value);
         largest = std::max(largest, std::abs(value));
       });
       traits.rows_sum_to_zero &= std::abs(sum) / magnitudes <= rounding || magnitudes == 0;
+      balanced_rows += std::abs(sum) <= magnitudes / 500;
       greatest = std::max(greatest, largest);
       if (largest > 0) least = std::min(least, largest);
     }
+    traits.is_like_a_mesh = 2 * balanced_rows > shape[0] &&
+                            20 * distances < static_cast<double>(shape[0]) * static_cast<double>(values.size());
     traits.row_scale_ratio = std::max(greatest / least, 1.0);
   }
 };

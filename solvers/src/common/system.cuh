@@ -9,6 +9,7 @@
 
 #include <graphloop/error.hpp>
 #include <graphloop/kernels/csr_matrix.hpp>
+#include <graphloop/solvers/operator.hpp>
 #include <graphloop/view.hpp>
 
 #include "common/options.hpp"
@@ -39,6 +40,14 @@ void check_square(std::string_view user, const CsrMatrix<Real>& matrix) {
   if (matrix.rows() == matrix.columns()) return;
   throw UsageError(std::string(user) + " needs a square matrix, and this one is " +
                    to_string(Shape<2>(matrix.rows(), matrix.columns())) + ".");
+}
+
+/// Returns steps that do what `with_dot` does, and throw its dot product away.
+template <Precision Real>
+ApplySteps<Real> without_dot(const ApplyAndDotSteps<Real>& with_dot) {
+  return [with_dot](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
+    with_dot(steps, input, output, Scalar<double>(steps.context()));
+  };
 }
 
 /// `names` are those of the two vectors in the user's call.

@@ -100,12 +100,9 @@ LinearOperator<Real> poisson_operator(const Context& context, const PoissonGrid<
     const auto [depth, height, width] = stencil.extents;
     steps.reduce("poisson", range(depth, height, width), sum_into(dot), ApplyPoisson<Real>{stencil}, input, output);
   };
-  const auto apply = [apply_and_dot](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
-    apply_and_dot(steps, input, output, Scalar<double>(steps.context()));
-  };
   OperatorOptions<Real> options;
   options.apply_and_dot = apply_and_dot;
-  return LinearOperator<Real>(context, grid.size(), apply, options);
+  return LinearOperator<Real>(context, grid.size(), detail::without_dot(options.apply_and_dot), options);
 }
 
 template <Precision Real, int Rank>

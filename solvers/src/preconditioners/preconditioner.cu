@@ -148,13 +148,11 @@ Preconditioner<Real> Preconditioner<Real>::jacobi(const LinearOperator<Real>& a)
                                                                      const Scalar<double>& dot) {
     steps.reduce("scale", all(input), sum_into(dot), detail::ScaleAndDot<Real>{}, input, factors, output);
   };
-  const auto apply = [scale](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
-    scale(steps, input, output, Scalar<double>(steps.context()));
-  };
-  return Preconditioner(apply, {.set_up = [diagonal](Sequence& steps) { diagonal.set_up(steps); },
-                                .apply_and_dot = scale,
-                                .factors = diagonal.factors,
-                                .zero_divisors = diagonal.zeros});
+  return Preconditioner(detail::without_dot<Real>(scale),
+                        {.set_up = [diagonal](Sequence& steps) { diagonal.set_up(steps); },
+                         .apply_and_dot = scale,
+                         .factors = diagonal.factors,
+                         .zero_divisors = diagonal.zeros});
 }
 
 template <Precision Real>

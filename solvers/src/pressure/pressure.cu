@@ -11,7 +11,7 @@
 #include <graphloop/solvers/poisson_grid.hpp>
 #include <graphloop/solvers/pressure.hpp>
 
-#include "common/options.hpp"
+#include "common/system.cuh"
 #include "pressure/equations.cuh"
 #include "pressure/pockets.hpp"
 #include "pressure/v_cycle.cuh"
@@ -168,13 +168,6 @@ class PressureSolver<Real, Rank>::Implementation {
     cycle_.coarsen(steps);
   }
 
-  /// Each of `with_dot`'s steps also serves where no dot product is wanted.
-  static ApplySteps<Real> without_dot(const ApplyAndDotSteps<Real>& with_dot) {
-    return [with_dot](Sequence& steps, const Array<const Real>& input, const Array<Real>& output) {
-      with_dot(steps, input, output, Scalar<double>(steps.context()));
-    };
-  }
-
   Cg<Real> make_cg() const {
     const ApplyAndDotSteps<Real> multiply = [this](Sequence& steps, const Array<const Real>& input,
                                                    const Array<Real>& output, const Scalar<double>& dot) {
@@ -190,8 +183,9 @@ class PressureSolver<Real, Rank>::Implementation {
     of_operator.may_be_singular = true;
     PreconditionerOptions<Real> of_cycle;
     of_cycle.apply_and_dot = precondition;
-    return {LinearOperator<Real>(context_, domain_.grid.cells, without_dot(multiply), of_operator),
-            Preconditioner<Real>(without_dot(precondition), of_cycle), with_stopping(KrylovOptions{}, options_)};
+    return {LinearOperator<Real>(context_, domain_.grid.cells, detail::without_dot(multiply), of_operator),
+            Preconditioner<Real>(detail::without_dot(precondition), of_cycle),
+            with_stopping(KrylovOptions{}, options_)};
   }
 
   Context context_;

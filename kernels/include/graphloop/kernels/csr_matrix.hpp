@@ -12,7 +12,8 @@
 namespace graphloop {
 namespace detail {
 std::vector<std::int32_t> narrow_offsets(const Shape<2>& shape, std::span<const std::int64_t> row_offsets);
-}
+void check_values(const Shape<2>& shape, Index indices, Index values, bool has_one_context);
+}  // namespace detail
 
 /// Checks compressed sparse rows on the host, as a CsrMatrix does. `Offset` is std::int32_t or std::int64_t.
 template <class Offset>
@@ -39,6 +40,18 @@ class CsrMatrix {
   static CsrMatrix wrap(const Shape<2>& shape, Array<const std::int32_t> row_offsets,
                         Array<const std::int32_t> column_indices, Array<const Real> values);
 
+  /// Does the same for a matrix that your own code has just built. It reads only the offsets back, and takes your word
+  /// that every column index is in range.
+  static CsrMatrix wrap_trusted(const Shape<2>& shape, Array<const std::int32_t> row_offsets,
+                                Array<const std::int32_t> column_indices, Array<const Real> values);
+
+  /// Returns a matrix with this pattern and other values, of either precision. It reads nothing back.
+  template <Precision Other>
+  CsrMatrix<Other> with_values(const Array<const Other>& values) const {
+    detail::check_values(shape_, entries(), values.size(), values.context() == context());
+    return {shape_, schedule_, row_offsets_, column_indices_, values};
+  }
+
   Index rows() const { return shape_[0]; }
   Index columns() const { return shape_[1]; }
   /// How many entries are stored, zeros and repeats included.
@@ -53,6 +66,9 @@ class CsrMatrix {
   friend const detail::RowSchedule& schedule_of(const CsrMatrix& matrix) { return matrix.schedule_; }
 
  private:
+  template <Precision>
+  friend class CsrMatrix;
+
   CsrMatrix(const Shape<2>& shape, detail::RowSchedule schedule, Array<const std::int32_t> row_offsets,
             Array<const std::int32_t> column_indices, Array<const Real> values);
 

@@ -11,7 +11,7 @@
 namespace graphloop {
 
 enum class LinearMethod { jacobi, cg, bicgstab, gmres, minres };
-enum class PreconditionerKind { none, jacobi, chebyshev };
+enum class PreconditionerKind { none, jacobi, chebyshev, amg };
 
 /// These return the enumerator's name.
 std::string_view to_string(LinearMethod method);
@@ -32,17 +32,26 @@ struct MethodRequest {
   std::optional<Index> restart = std::nullopt;  ///< Only GMRES restarts.
 };
 
-struct MethodChoice {
+/// One way to run a solve.
+struct MethodStage {
   LinearMethod method;
   PreconditionerKind preconditioner;
-  double weight;
-  int restart;
-  /// The methods to go on with, in order, if one fails. There are none if the request named a method.
-  std::vector<LinearMethod> fallbacks;
+  /// If this is set, the next stage takes over after so many iterations.
+  std::optional<Index> budget = std::nullopt;
+
+  bool operator==(const MethodStage&) const = default;
 };
 
-/// A method that was not requested is the advised one, with the Jacobi preconditioner where the diagonal allows. Throws
-/// UsageError, naming the cause and a better method, if the request cannot suit the matrix.
-MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& traits);
+struct MethodChoice {
+  /// The first is the choice, and the others are what to go on with, in order. A request that names a method gets one.
+  std::vector<MethodStage> stages;
+  double weight;
+  int restart;
+};
+
+/// A method that was not requested is the advised one, with the Jacobi preconditioner where the diagonal allows, or
+/// with AMG where that should be quicker, set-up included. Throws UsageError, naming the cause and a better method, if
+/// the request cannot suit the matrix.
+MethodChoice choose_method(const MethodRequest& request, const MatrixTraits& traits, bool on_gpu = true);
 
 }  // namespace graphloop

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <graphloop/solvers/amg.hpp>
 #include <graphloop/solvers/krylov.hpp>
 #include <graphloop/solvers/linear_method.hpp>
 
@@ -24,6 +25,8 @@ struct LinearSolverOptions {
   std::optional<NullSpace> null_space = std::nullopt;
   /// If this is empty, the scaled residual is tested where the rows' scales differ by more than 1000 times.
   std::optional<bool> test_scaled_residual = std::nullopt;
+  /// These are for AMG, if it is used. By default its block size is that of the matrix's traits.
+  std::optional<AmgOptions> amg = std::nullopt;
   /// How many values LinearResult::history may hold.
   Index history_capacity = 0;
 };
@@ -84,6 +87,9 @@ class LinearSolver {
 
   /// The matrix, with the null space that is projected out.
   const LinearOperator<Real>& a() const;
+  /// The hierarchy, once a solve has needed one, and how long it took to set up.
+  const std::optional<Amg<Real>>& amg() const;
+  double amg_seconds() const;
 
  private:
   class Implementation;

@@ -27,6 +27,13 @@ struct MatrixTraits {
   bool rows_sum_to_zero = false;
   /// The ratio of the greatest to the least of the rows' largest magnitudes. Rows of zeros do not count.
   double row_scale_ratio = 1;
+  Index rows = 0;
+  bool negative_diagonal = false;  ///< Whether all of it is.
+  /// Whether it looks like a differential operator on a mesh: most rows nearly sum to zero, and the entries lie near
+  /// the diagonal on average.
+  bool is_like_a_mesh = false;
+  /// 6, 3 or 2 if the rows come in blocks of that many that nearly all meet the same blocks of columns; otherwise 1.
+  int block_size = 1;
 };
 
 /// Reads the matrix back, and analyses it in linear time.

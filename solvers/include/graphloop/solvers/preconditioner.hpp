@@ -28,6 +28,19 @@ struct ChebyshevOptions {
   int estimation_steps = 12;
 };
 
+struct AmgOptions {
+  /// How many rows in a row belong to one node, such as the components of a displacement. It is from 1 to 32.
+  int block_size = 1;
+  /// Up to 32 vectors that the matrix nearly takes to zero, one in each row, such as the motions of a rigid body. By
+  /// default each is constant in one component of the nodes.
+  std::optional<Array<const double, 2>> near_null_space = std::nullopt;
+  /// Whether a cycle for a matrix of doubles works in float, which is quicker. It suits CG and MINRES. The other
+  /// methods need a cycle that is linear to within their tolerance.
+  bool in_float = false;
+  /// Whether every solve begins with Amg::refresh.
+  bool refresh_every_solve = false;
+};
+
 /// A preconditioner must be linear and the same throughout a solve; for CG, also symmetric and positive definite. A
 /// handle, like Array: copies share any workspace, so they serve one solve at a time.
 template <Precision Real>
@@ -43,6 +56,9 @@ class Preconditioner {
   /// then real and positive, and takes no reduction, so it pays most where reductions are dear. Throws
   /// UsageError if an option is out of range.
   static Preconditioner chebyshev(const LinearOperator<Real>& a, const ChebyshevOptions& options = {});
+
+  /// One V-cycle of algebraic multigrid, which is set up now. See Amg.
+  static Preconditioner amg(const CsrMatrix<Real>& matrix, const AmgOptions& options = {});
 
   /// Steps of your own, which write an approximate solution of `A * output = input`.
   explicit Preconditioner(ApplySteps<Real> apply, PreconditionerOptions<Real> options = {});

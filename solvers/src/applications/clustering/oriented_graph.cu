@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include <cub/device/device_radix_sort.cuh>
 #include <thrust/binary_search.h>
 #include <thrust/execution_policy.h>
 
@@ -15,6 +14,7 @@
 
 #include "applications/clustering/oriented_graph.hpp"
 #include "applications/tally.cuh"
+#include "common/algorithms.hpp"
 #include "common/options.hpp"
 
 namespace graphloop::detail {
@@ -128,25 +128,6 @@ struct UnpackLinks {
   }
 };
 
-/// Appends a step that sorts `keys` into `sorted`.
-void append_sort(Sequence& steps, const Packing& packing, const Array<Key>& keys, const Array<Key>& sorted) {
-  const auto count = static_cast<int>(keys.size());
-  if (count == 0) return;
-  if (!steps.context().on_gpu()) {
-    steps.copy(keys, sorted);
-    return steps.host("sort", [count](Key* first) { std::sort(first, first + count); }, sorted);
-  }
-  const auto sort = [count, bits = 2 * packing.bits + 2](cudaStream_t stream, const Key* from, Key* to,
-                                                         std::byte* scratch, std::size_t bytes) {
-    if (const cudaError_t status = cub::DeviceRadixSort::SortKeys(scratch, bytes, from, to, count, 0, bits, stream))
-      throw DeviceError(std::string("sorting a graph's edges failed: ") + cudaGetErrorString(status));
-    return bytes;
-  };
-  // With no scratch memory, CUB only says how much it needs.
-  const std::size_t bytes = sort(nullptr, nullptr, nullptr, nullptr, 0);
-  steps.capture("sort", sort, keys, sorted, Array<std::byte>(steps.context(), bytes), bytes);
-}
-
 std::vector<Key> keys_without_loops(Index nodes, std::span<const std::int32_t> sources,
                                     std::span<const std::int32_t> targets, bool directed) {
   require_option(nodes >= 0 && std::in_range<std::int32_t>(nodes), "nodes", nodes, "from 0 to 2^31 - 1");
@@ -186,14 +167,14 @@ OrientedGraph orient(const Context& context, Index nodes, std::span<const std::i
 
   Program(context, [&](Sequence& steps) {
     steps.fill(counts, {});
-    append_sort(steps, packing, links, sorted_links);
+    append_sort(steps, links, sorted_links, 0, 2 * packing.bits + 2);
     steps.for_each("merge_repeats", all(links), MergeRepeats{packing}, sorted_links, links, counts);
     steps.reduce("describe_nodes", all(counts), std::tuple(sum_into(neighbours), sum_into(degrees), sum_into(triples)),
                  DescribeNode{packing, directed}, counts, graph.degrees, graph.possible_triangles, node_keys);
-    append_sort(steps, packing, node_keys, sorted_nodes);
+    append_sort(steps, node_keys, sorted_nodes, 0, 2 * packing.bits + 2);
     steps.for_each("rank_nodes", all(counts), RankNode{packing}, sorted_nodes, graph.ranks);
     steps.for_each("rank_links", all(links), RankLink{packing}, graph.ranks, links);
-    append_sort(steps, packing, links, sorted_links);
+    append_sort(steps, links, sorted_links, 0, 2 * packing.bits + 2);
     steps.for_each("unpack_links", range(std::max(count, nodes + 1)), UnpackLinks{packing}, sorted_links, graph.firsts,
                    graph.seconds, graph.directions, graph.offsets);
   }).run();
