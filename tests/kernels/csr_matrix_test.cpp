@@ -68,6 +68,20 @@ TEST_P(CsrMatrixTest, RefusesArraysFromDifferentContexts) {
   EXPECT_THAT([&] { CsrMatrix<double>::wrap({1, 1}, offsets, columns, values); }, is_refused("more than one Context"));
 }
 
+TEST_P(CsrMatrixTest, SharesAPatternWithOtherValues) {
+  const Array<std::int32_t> offsets(context(), 3, Indices{0, 2, 2}), columns(context(), 2, Indices{2, 0});
+  const Array<double> values(context(), 2);
+  const Array<float> others(context(), 2);
+  const CsrMatrix<float> matrix =
+      CsrMatrix<double>::wrap_trusted({2, 3}, offsets, columns, values).with_values<float>(others);
+  EXPECT_EQ(matrix.columns(), 3);
+  EXPECT_EQ(matrix.column_indices().data(), columns.data());
+  EXPECT_EQ(matrix.values().data(), others.data());
+  EXPECT_THAT([&] { matrix.with_values<double>(Array<double>(context(), 3)); },
+              is_refused("2 column_indices and 3 values"));
+  EXPECT_THAT([&] { CsrMatrix<double>::wrap_trusted({3, 3}, offsets, columns, values); }, is_refused("It needs 4"));
+}
+
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(CsrMatrixTest);
 
 }  // namespace
