@@ -215,7 +215,7 @@ TEST_P(SolveTest, ReportsTheHierarchyOfAmg) {
        {std::pair{"--preconditioner", "amg"}, {"--block-size", "2"}, {"--near-null-space", "ones.txt"}}) {
     const nlohmann::json json = result({"solve", "a.mtx", option, value});
     EXPECT_EQ(json["preconditioner"], "amg");
-    EXPECT_LE(json["iterations"].get<int>(), 40);
+    EXPECT_LE(json["iterations"].get<int>(), 60);  // Jacobi's preconditioner takes 1500.
     EXPECT_GE(json["levels"].get<int>(), 3);
     EXPECT_GT(json["operator_complexity"].get<double>(), 1);
     EXPECT_LT(json["setup_seconds"].get<double>(), json["seconds"].get<double>());

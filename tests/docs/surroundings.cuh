@@ -92,6 +92,10 @@ struct Stencil {
 };
 }  // namespace solvers_md
 
+namespace amg_md {
+using solvers_md::b, solvers_md::matrix, solvers_md::x;
+}  // namespace amg_md
+
 namespace readme_md {
 extern const gl::DoubleBuffer<float, 2> u;
 extern const gl::Scalar<float> change;

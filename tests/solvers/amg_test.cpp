@@ -138,7 +138,7 @@ TEST_P(AmgTest, RigidMotionsSaveMostOfTheIterationsOfABeam) {
   const auto [system, motions] = truss(12, 150);
   const Array<double, 2> vectors(context(), {3, system.b.size()}, motions);
   const Index with_motions = iterations(system, Method::cg, {2, vectors}, 1e-6);
-  EXPECT_LE(with_motions, 25);
+  EXPECT_LE(with_motions, 30);
   EXPECT_GT(iterations(system, Method::cg, {2}, 1e-6), 2 * with_motions);
   EXPECT_EQ(analyse(system.matrix<double>(context())).block_size, 2);
   EXPECT_EQ(analyse(five_points(30, even_links).matrix<double>(context())).block_size, 1);

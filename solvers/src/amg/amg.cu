@@ -36,6 +36,8 @@ class Cycle {
     prepare(steps);
   }
 
+  /// Appends what a solve needs if there has been no refresh, to keep the cycle positive definite.
+  virtual void follow_matrix(Sequence& steps) const = 0;
   virtual void apply(Sequence& steps, const Array<const Real>& f, const Array<Real>& u,
                      const Scalar<double>& dot) const = 0;
 
@@ -91,6 +93,14 @@ class StoredCycle final : public Cycle<Real> {
     run_now(context, [&](Sequence& steps) { prepare(steps); });
   }
 
+  // Unless it holds a copy, the finest level smooths with the matrix's present values, and must divide by those.
+  void follow_matrix([[maybe_unused]] Sequence& steps) const override {
+    if constexpr (std::same_as<Real, Stored>) {
+      steps.for_each("factors0", all(levels_[0].factors), InvertRowSums<Real, Stored>{},
+                     this->hierarchy().matrices()[0].pattern.argument(), this->matrix().values(), levels_[0].factors);
+    }
+  }
+
   void apply(Sequence& steps, const Array<const Real>& f, const Array<Real>& u,
              const Scalar<double>& dot) const override {
     const Level& level = levels_[0];
@@ -143,7 +153,7 @@ class StoredCycle final : public Cycle<Real> {
   void prepare(Sequence& steps) const override {
     const std::vector<LeftFactor>& matrices = this->hierarchy().matrices();
     for (std::size_t level = 0; level < levels_.size(); ++level) {
-      steps.for_each("factors" + std::to_string(level), all(levels_[level].factors), InvertRowSums<Stored>{},
+      steps.for_each("factors" + std::to_string(level), all(levels_[level].factors), InvertRowSums<double, Stored>{},
                      matrices[level].pattern.argument(), matrices[level].values, levels_[level].factors);
     }
     if (inverse_) {
@@ -235,7 +245,8 @@ Preconditioner<Real> Amg<Real>::preconditioner() const {
   PreconditionerOptions<Real> options;
   options.rows = cycle_->matrix().rows();
   options.apply_and_dot = std::bind_front(&detail::amg::Cycle<Real>::apply, cycle_);
-  if (refreshes_every_solve_) options.set_up = std::bind_front(&detail::amg::Cycle<Real>::refresh, cycle_);
+  using Cycle = detail::amg::Cycle<Real>;
+  options.set_up = std::bind_front(refreshes_every_solve_ ? &Cycle::refresh : &Cycle::follow_matrix, cycle_);
   return Preconditioner<Real>(detail::without_dot(options.apply_and_dot), options);
 }
 

@@ -19,9 +19,9 @@ struct CopyValues {
 
 /// The smoother divides by the sum of a row's magnitudes. It then converges for any definite matrix, with weights
 /// below 2.
-template <class Stored>
+template <class Source, class Stored>
 struct InvertRowSums {
-  GRAPHLOOP_FUNCTION void operator()(Index row, Rows rows, View<const double> values, View<Stored> factors) const {
+  GRAPHLOOP_FUNCTION void operator()(Index row, Rows rows, View<const Source> values, View<Stored> factors) const {
     double sum = 0;
     for (std::int32_t entry = rows.offsets(row); entry < rows.offsets(row + 1); ++entry) sum += fabs(values(entry));
     factors(row) =
