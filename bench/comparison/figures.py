@@ -49,7 +49,7 @@ class Figures:
     def __init__(self, results: Results) -> None:
         self.results = results
 
-    def _find(self, case: str, contender: str, value: Callable[[Measurement], float]) -> Figure:
+    def _find(self, case: str, contender: str, value: Callable[[Measurement], Figure]) -> Figure:
         name = f"{case}/{contender}"
         if name in self.results.failures:
             return Gap.FAILED
@@ -59,7 +59,7 @@ class Figures:
         return self._find(case, contender, lambda one: 1e6 * one.median)
 
     def counter(self, case: str, name: str, contender: str = "graphloop") -> Figure:
-        return self._find(case, contender, lambda one: one.counters[name])
+        return self._find(case, contender, lambda one: one.counters.get(name, Gap.ABSENT))
 
     def step(self, case: str, contender: str = "graphloop") -> Figure:
         return ratio(self.run(case, contender), self.counter(case, "steps", contender))

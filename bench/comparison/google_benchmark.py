@@ -5,7 +5,9 @@ from collections import defaultdict
 
 from .results import Measurement, Results
 
-COUNTERS = ("steps", "cells", "bytes", "peak_bytes_per_entry")
+# Every other number in a run is a counter of the contender's.
+OWN_NUMBERS = ("family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations",
+               "real_time", "cpu_time")
 
 
 def plain_name(name: str) -> str:
@@ -31,7 +33,8 @@ def read_results(text: str) -> Results:
             results.failures[name] = run["error_message"]
         elif run["run_type"] == "iteration":
             microseconds[name].append(run["real_time"])
-            counters[name] = {key: run[key] for key in COUNTERS if key in run}
+            counters[name] = {key: value for key, value in run.items()
+                              if isinstance(value, float | int) and key not in OWN_NUMBERS}
     for name, times in microseconds.items():
         if name not in results.failures:
             results.measurements[name] = Measurement(tuple(time / 1e6 for time in times), counters[name])

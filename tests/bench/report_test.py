@@ -60,6 +60,12 @@ class ReportTest(unittest.TestCase):
         results = read_results(json.dumps({"context": {}, "benchmarks": runs}))
         self.assertEqual((results.measurements, results.failures), ({}, {"a/b/c": "lost"}))
 
+    def test_every_counter_is_kept_and_an_earlier_run_may_lack_one(self) -> None:
+        run = {"name": "amg/a/set_up", "run_type": "iteration", "real_time": 1, "threads": 1, "levels": 4.0}
+        results = read_results(json.dumps({"context": {}, "benchmarks": [run, run]}))
+        self.assertEqual(results.measurements["amg/a/set_up"].counters, {"levels": 4})
+        self.assertEqual(rows_of(results, "a"), [["0.00100"], ["4.00"]])
+
     def test_figures_have_three_digits(self) -> None:
         self.assertEqual(list(map(text, (0.3671, 9.996, 99.96, 12048.2))), ["0.367", "10.0", "100", "12,048"])
         self.assertEqual(text(Gap.ABSENT), "")
