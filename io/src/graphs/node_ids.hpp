@@ -1,0 +1,33 @@
+// Checks the node ids of an edge list for signs that the file does not mean what it seems to.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "graphs/name_table.hpp"
+
+namespace graphloop::io {
+
+/// Whether the cell is a decimal number. "NaN" and "Inf" count as names, not numbers.
+bool is_number(std::string_view cell);
+
+/// Fails if an id is a piece of some other notation, or if two ids differ only in spelling.
+void refuse_doubtful_ids(const NameTable& nodes, const InputFile& file);
+
+/// Watches for units, totals or missing values among rows whose ids are otherwise all numbers.
+class StrayRowWatch {
+ public:
+  void observe(std::string_view source, std::string_view target, std::int64_t line);
+
+  /// Throws InputError if observe() saw such a row. Call it after the last row.
+  void refuse_stray_row(const std::string& path) const;
+
+ private:
+  std::int64_t numeric_rows_ = 0;
+  bool has_names_ = false;
+  std::int64_t line_ = 0;
+  std::string ids_;
+};
+
+}  // namespace graphloop::io
