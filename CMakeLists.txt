@@ -9,7 +9,7 @@ project(graphloop VERSION 0.1.0 DESCRIPTION "Iterative algorithms as CUDA graphs
 
 option(GRAPHLOOP_WITH_KOKKOS "Build the host back end, which needs Kokkos" ON)
 option(GRAPHLOOP_WITH_MPI "Build graphloop::mpi, which needs MPI" ${PROJECT_IS_TOP_LEVEL})
-option(GRAPHLOOP_WITH_IO "Build graphloop::io, which needs libpng, libtiff and zlib. So do the command and the examples" OFF)
+option(GRAPHLOOP_WITH_IO "Build graphloop::io, which needs libpng, libtiff, zlib, pugixml and utf8proc" OFF)
 option(GRAPHLOOP_BUILD_COMMAND "Build the graphloop command" ${PROJECT_IS_TOP_LEVEL})
 option(GRAPHLOOP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GRAPHLOOP_BUILD_EXAMPLES "Build the examples, which are tests too" ${PROJECT_IS_TOP_LEVEL})

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${GRAPHLOOP_BUILD_FOLDER:-$root/build}
 
 command_packages=(g++ ccache cmake ninja-build libtrilinos-kokkos-dev libcli11-dev nlohmann-json3-dev libpng-dev
-                  libtiff-dev zlib1g-dev libopenmpi-dev openmpi-bin)
+                  libtiff-dev zlib1g-dev libpugixml-dev libutf8proc-dev pkgconf libopenmpi-dev openmpi-bin)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3)
 bench_packages=(libbenchmark-dev python3 python3-matplotlib)
 lint_packages=(clang-format-19 clang-tidy-22 flake8 git jq mypy shellcheck)

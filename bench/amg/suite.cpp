@@ -39,6 +39,7 @@ class Problem {
   explicit Problem(const std::string& name)
       : host_(krylov::make_matrix(name, "")),
         is_symmetric_(!name.starts_with("wind") && !name.starts_with("recirculation")),
+        is_windy_(name.starts_with("wind")),
         is_elastic_(name.starts_with("elasticity")) {
     std::minstd_rand random;
     for (double& value : host_b_) value = static_cast<double>(random()) / std::minstd_rand::modulus - 0.5;
@@ -53,8 +54,9 @@ class Problem {
     const Preconditioner<double> jacobi = Preconditioner<double>::jacobi(matrix_),
                                  chebyshev = Preconditioner<double>::chebyshev(matrix_);
     if (is_symmetric_) return solving({with(jacobi), with(chebyshev)});
-    // BiCGSTAB diverges on a strong wind unless it is preconditioned well.
-    return solving({Gmres(matrix_, chebyshev)});
+    // With these preconditioners BiCGSTAB diverges in a steady wind, and GMRES stalls in a vortex.
+    if (is_windy_) return solving({Gmres(matrix_, jacobi), Gmres(matrix_, chebyshev)});
+    return solving({with(jacobi)});
   }
 
   Contender set_up() const {
@@ -135,6 +137,7 @@ class Problem {
 
   krylov::HostMatrix host_;
   bool is_symmetric_;
+  bool is_windy_;
   bool is_elastic_;
   std::vector<double> host_b_ = std::vector<double>(host_.offsets.size() - 1);
   Context context_{Backend::graph};

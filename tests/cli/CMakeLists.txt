@@ -2,7 +2,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 graphloop_add_tests(graphloop_cli_tests
   SOURCES command.cpp clustering_test.cpp denoise_test.cpp heat_test.cpp inspect_test.cpp poisson_test.cpp
-          reconstruct_test.cpp solve_test.cpp texture_test.cpp top_level_test.cpp
+          reconstruct_test.cpp scanned_files_test.cpp solve_test.cpp texture_test.cpp top_level_test.cpp
   LIBRARIES graphloop::framework graphloop_io nlohmann_json::nlohmann_json)
 if(GRAPHLOOP_WITH_MPI)
   target_sources(graphloop_cli_tests PRIVATE mpi_test.cpp)

@@ -7,11 +7,13 @@
 #include <fstream>
 #include <iterator>
 #include <system_error>
+#include <thread>
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <spawn.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 namespace graphloop::testing {
@@ -72,7 +74,7 @@ Finished Workspace::graphloop(const Words& arguments, const Words& launcher) con
   return finish(start(arguments, "stderr", launcher));
 }
 
-Finished Workspace::interrupt_graphloop(const Words& arguments) const {
+Finished Workspace::interrupt_graphloop(const Words& arguments, bool twice) const {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
   require(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0, "opening a terminal");
   const int process = start(arguments, ptsname(terminal));
@@ -83,7 +85,14 @@ Finished Workspace::interrupt_graphloop(const Words& arguments) const {
   // Reading fails once the command has closed its end.
   for (ssize_t count = 0; (count = read(terminal, buffer.data(), buffer.size())) > 0;) {
     shown.append(buffer.data(), static_cast<std::size_t>(count));
-    if (!signalled && shown.find("%  iteration") != std::string::npos) signalled = kill(process, SIGINT) == 0;
+    if (signalled || shown.find("%  iteration") == std::string::npos) continue;
+    const int far_end = open(ptsname(terminal), O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (twice) {
+      require(tcflow(far_end, TCOOFF) == 0 && kill(process, SIGINT) == 0, "interrupting");
+      std::this_thread::sleep_for(std::chrono::seconds(1));
+    }
+    signalled = kill(process, SIGINT) == 0;
+    require(tcflow(far_end, TCOON) == 0 && close(far_end) == 0, "releasing the terminal");
   }
   close(terminal);
   Finished finished = finish(process);

@@ -39,8 +39,9 @@ class Workspace {
   /// Runs the `graphloop` that lies beside this test program, after the words of `launcher` if there are any.
   Finished graphloop(const Words& arguments, const Words& launcher = {}) const;
 
-  /// The same with a terminal as standard error, pressing Ctrl-C once the progress bar has appeared.
-  Finished interrupt_graphloop(const Words& arguments) const;
+  /// The same with a terminal as standard error, pressing Ctrl-C once the progress bar has appeared. To press it
+  /// `twice`, it holds up the terminal's output, and so the command, in between.
+  Finished interrupt_graphloop(const Words& arguments, bool twice = false) const;
 
   /// Expects exit status 2, nothing on standard output, and `words` in the message.
   void expect_refusal(const Words& arguments, const std::string& words) const;

@@ -119,7 +119,7 @@ TEST_F(DenoiseUsageTest, RefusesBadOptionsAndDestinations) {
   expect_refusal({"denoise", "--kappa", "auto", "--kappa-range", "2:1"}, "no less than the least");
   expect_refusal({"denoise", "--volume", "--lambda", "0.2"}, "stability limit, 0.1666");
   expect_refusal({"denoise", "--volume", "--spacing", "1,1"}, "the number of spacings is 2");
-  expect_refusal({"denoise", "--boundary-value", "3"}, "only a fixed boundary");
+  expect_refusal({"denoise", "--boundary-value", "3"}, "Give --boundary fixed too");
   expect_refusal({"denoise", "--iterations", "-1"}, "--iterations");
   expect_refusal({"denoise", "missing.png"}, "missing.png");
   expect_refusal({"denoise", "--iterations", "1e12", "-o", "nowhere/out.png"}, "nowhere/out.png");

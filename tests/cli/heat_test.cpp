@@ -67,6 +67,12 @@ TEST_P(HeatCommandTest, SaysWhenAValueOverflowed) {
   EXPECT_EQ(result({"heat", "in.npy", "--precision", "float"}, 1)["stop_reason"], "non_finite");
 }
 
+TEST_P(HeatCommandTest, GivesTheMeanOfValuesWhoseSumOverflows) {
+  io::write_npy(path("in.npy"), {2, 2}, Temperatures(4, 1.5e308));
+  EXPECT_EQ(result({"heat", "in.npy", "--steps", "0"})["mean"], 1.5e308);
+  EXPECT_EQ(graphloop({"inspect", "in.npy", "--json"}).json()["first_channel_mean"], 1.5e308);
+}
+
 TEST_P(HeatCommandTest, RefusesAGridPastTheMemoryThereIs) {
   const Finished refused = graphloop(on_backend({"heat", "--size", "1e6x1e6"}));
   EXPECT_EQ(refused.status, 3);
@@ -89,6 +95,15 @@ TEST_F(HeatUsageTest, RefusesBadOptionsFieldsAndDestinations) {
                  "would be overwritten");
   expect_refusal({"heat", "--steps", "1e12", "-o", "nowhere/u.npy"}, "nowhere/u.npy");
   expect_refusal({"heat", "--size", "4x4x4", "-o", "u.png"}, "4 frames");
+  expect_refusal({"heat", "--boundary-value", "5"}, "Give --boundary fixed too");
+
+  std::filesystem::create_directory(path("v_30.npy"));
+  expect_refusal({"heat", "--steps", "40", "--snapshot-every", "10", "-o", "v.npy"}, "v_30.npy");
+  EXPECT_FALSE(exists("v_10.npy"));
+}
+
+TEST_F(HeatUsageTest, ASecondCtrlCEndsItWithNoResult) {
+  EXPECT_EQ(interrupt_graphloop({"heat", "--steps", "1e12", "-o", "u.npy", "--json"}, true).out, "");
 }
 
 }  // namespace

@@ -165,6 +165,12 @@ TEST_P(PoissonTest, NamesASealedPocketAndRefusesCellsThatDoNotFit) {
   expect_refusal({"poisson", "--walls", "neumann", "--method", "jacobi"}, "are for multigrid");
 }
 
+TEST_P(PoissonTest, EveryMethodSolvesForATinyF) {
+  io::write_npy(path("f.npy"), {15, 15}, std::vector(225, 1e-307));
+  for (const char* method : {"jacobi", "multigrid"})
+    EXPECT_EQ(result({"poisson", "--rhs", "f.npy", "--method", method})["stop_reason"], "converged");
+}
+
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(PoissonTest);
 
 TEST_F(PoissonUsageTest, RefusesBadInputAndWritesNothing) {

@@ -117,6 +117,7 @@ TEST_F(ReconstructUsageTest, RefusesBadOptionsFilesAndDestinations) {
   expect_refusal({"reconstruct", "in.npy", "--background", "zero.npy"}, "needs 1 frame of 2 x 3");
   expect_refusal({"reconstruct", "in.npy", "--guess", "zero.npy"}, "all zero");
   expect_refusal({"reconstruct", "in.npy", "-o", "in.npy"}, "would be overwritten");
+  expect_refusal({"reconstruct", "--guess", "g.csv", "--history", "g.csv"}, "would be overwritten");
   expect_refusal({"reconstruct", "--iterations", "1e12", "-o", "nowhere/x.npy"}, "nowhere/x.npy");
 }
 

@@ -305,6 +305,7 @@ TEST_F(SolveUsageTest, RefusesBadDestinationsBeforeReadingTheMatrix) {
   expect_refusal({"solve", "missing.mtx", "--history", "nowhere/h.csv"}, "nowhere/h.csv");
   expect_refusal({"solve", "missing.mtx", "-o", "x.csv", "--history", "./x.csv"}, "both --output and --history");
   expect_refusal({"solve", "missing.mtx", "-o", "./missing.mtx"}, "would be overwritten");
+  expect_refusal({"solve", "missing.mtx", "--guess", "g.csv", "--history", "g.csv"}, "would be overwritten");
 }
 
 }  // namespace

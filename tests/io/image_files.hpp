@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <tiff.h>
 #include <zlib.h>
 
 #include "files.hpp"
@@ -56,6 +57,20 @@ struct TiffPage {
   std::string description;
 };
 
+inline TiffPage grey_page(std::uint64_t width, std::uint64_t height, std::uint64_t bits, const char* hex) {
+  return {{{TIFFTAG_IMAGEWIDTH, {width}},
+           {TIFFTAG_IMAGELENGTH, {height}},
+           {TIFFTAG_BITSPERSAMPLE, {bits}},
+           {TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISBLACK}}},
+          {from_hex(hex)}};
+}
+
+inline TiffPage with(TiffPage page, const decltype(TiffPage::tags)& tags, const std::vector<std::string>& blocks = {}) {
+  for (const auto& [tag, values] : tags) page.tags[tag] = values;
+  if (!blocks.empty()) page.blocks = blocks;
+  return page;
+}
+
 /// A big-endian file in which each page's directory follows its data.
 inline std::string tiff_file(std::vector<TiffPage> pages) {
   std::string file = from_hex("4d4d002a 00000000");
@@ -69,10 +84,16 @@ inline std::string tiff_file(std::vector<TiffPage> pages) {
     if (!page.description.empty()) page.tags[270].assign(page.description.data(), &page.description.back() + 2);
     std::string directory = big_endian(page.tags.size(), 2);
     for (const auto& [tag, values] : page.tags) {
-      const bool is_text = tag == 270;
+      // A resolution is a fraction, which takes two values.
+      const bool is_text = tag == 270, is_fraction = tag == 282 || tag == 283;
       std::string bytes;
       for (const std::uint64_t value : values) bytes += big_endian(value, is_text ? 1 : 4);
-      directory += big_endian(tag, 2) + big_endian(is_text ? 2 : 4, 2) + big_endian(values.size(), 4);
+      directory += big_endian(tag, 2) +
+                   big_endian(is_text       ? 2
+                              : is_fraction ? 5
+                                            : 4,
+                              2) +
+                   big_endian(is_fraction ? 1 : values.size(), 4);
       directory += bytes.size() == 4 ? bytes : big_endian(file.size(), 4);
       if (bytes.size() > 4) file += bytes;
     }

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include <sys/resource.h>
-#include <tiff.h>
 
 #include <graphloop/io/image.hpp>
 #include <graphloop/io/npy.hpp>
@@ -127,6 +126,14 @@ TEST_F(Png, RefusesDamage) {
                           ": is truncated: it is too short for 1000000 x 1000000 pixels, 1 TB"}});
 }
 
+TEST_F(Png, SkipsAnyAmountOfTextAndRefusesAnAnimation) {
+  const auto grey = [](const std::string& chunks) { return png_file({1, 1, 8, PngColour::grey, "00 07", chunks}); };
+  const auto frames = [](std::uint64_t count) { return png_chunk("acTL", big_endian(count << 32, 8)); };
+  expect_image(grey(png_chunk("tEXt", std::string(9'000'000, 'x')) + png_chunk("pHYs", "?")), {1, 1, 1, 1, uint8}, {7});
+  expect_image(grey(frames(1)), {1, 1, 1, 1, uint8}, {7});
+  expect_refusals(read, {{grey(frames(2)), ": is an animated PNG of 2 frames"}});
+}
+
 TEST_F(Png, SaysHowMuchMemoryWasNeeded) {
   const std::string file =
       save(png_file({5000, 5000, 1, PngColour::grey, "00", png_chunk("juNk", std::string(4000, 'x'))}));
@@ -153,20 +160,6 @@ TEST_F(Png, ShowsAFieldInColoursThatBrightenWithItsValues) {
   EXPECT_EQ(read_image<double>(path("b.png")).samples, Doubles(rgb.end() - 3, rgb.end()));
 }
 
-TiffPage grey_page(std::uint64_t width, std::uint64_t height, std::uint64_t bits, const char* hex) {
-  return {{{TIFFTAG_IMAGEWIDTH, {width}},
-           {TIFFTAG_IMAGELENGTH, {height}},
-           {TIFFTAG_BITSPERSAMPLE, {bits}},
-           {TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISBLACK}}},
-          {from_hex(hex)}};
-}
-
-TiffPage with(TiffPage page, const decltype(TiffPage::tags)& tags, const std::vector<std::string>& blocks = {}) {
-  for (const auto& [tag, values] : tags) page.tags[tag] = values;
-  if (!blocks.empty()) page.blocks = blocks;
-  return page;
-}
-
 TEST_F(Tiff, ReadsEachSampleType) {
   expect_image(tiff_file({grey_page(2, 2, 1, "80 40")}), {1, 2, 2, 1, uint8}, {255, 0, 0, 255});
   expect_image(tiff_file({grey_page(1, 1, 16, "0102")}), {1, 1, 1, 1, uint16}, {258});
@@ -179,8 +172,22 @@ TEST_F(Tiff, ReadsEachSampleType) {
                {1, 1, 2, 3, uint8}, {2, 4, 255, 1, 3, 5});
 }
 
+TEST_F(Tiff, ReadsPackedAndUntypedSamples) {
+  const auto packed = [](int bits) {
+    return ImageFormat{.height = 2, .width = 3, .sample_type = uint16, .packed_bits = bits};
+  };
+  expect_image(tiff_file({grey_page(3, 2, 10, "ffc01804 00400ffc")}), packed(10), {1023, 1, 513, 1, 0, 1023});
+  expect_image(tiff_file({grey_page(3, 2, 12, "1234567890 abcdef0120")}), packed(12),
+               {0x123, 0x456, 0x789, 0xabc, 0xdef, 0x12});
+  expect_image(tiff_file({grey_page(3, 2, 14, "fffc00180040 00040003ffc0")}), packed(14), {16383, 1, 8193, 1, 0, 4095});
+  expect_image(tiff_file({with(grey_page(1, 1, 8, "fe"), {{TIFFTAG_SAMPLEFORMAT, {SAMPLEFORMAT_VOID}}})}),
+               {1, 1, 1, 1, uint8}, {254});
+}
+
 TEST_F(Tiff, ReadsStripsPlanesAndPagesButNotThumbnails) {
-  const TiffPage page = with(grey_page(1, 3, 8, ""), {{TIFFTAG_SAMPLESPERPIXEL, {2}}, {TIFFTAG_ROWSPERSTRIP, {2}}});
+  const TiffPage page = with(
+      grey_page(1, 3, 8, ""),
+      {{TIFFTAG_SAMPLESPERPIXEL, {2}}, {TIFFTAG_EXTRASAMPLES, {EXTRASAMPLE_UNASSALPHA}}, {TIFFTAG_ROWSPERSTRIP, {2}}});
   const TiffPage interleaved =
       with(page, {{TIFFTAG_COMPRESSION, {COMPRESSION_ADOBE_DEFLATE}}}, {deflated("\1\2\3\4"), deflated("\5\6")});
   const TiffPage planar = with(page, {{TIFFTAG_PLANARCONFIG, {PLANARCONFIG_SEPARATE}}}, {"\6\4", "\2", "\5\3", "\1"});
@@ -224,7 +231,7 @@ TEST_F(Tiff, RefusesWhatItCannotReadFaithfully) {
        {tiff_file({stack}), ": is a stack with a single page"},
        {tiff_file({short_strip}), ": is not a valid TIFF"},
        {tiff_file({nan}), ": the value at [0, 0] is NaN"},
-       {tiff_file({grey_page(2, 1, 12, "010203")}), ": TIFF samples of 12 bits"},
+       {tiff_file({grey_page(1, 1, 20, "010203")}), ": TIFF samples of 20 bits"},
        {tiff_file({with(page, {{TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_CIELAB}}})}), ": TIFF colour model 8"}});
 }
 

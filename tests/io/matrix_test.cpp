@@ -172,7 +172,7 @@ TEST_F(Vectors, ReadAlikeFromEveryFormat) {
 }
 
 TEST_F(Vectors, RefuseWhatWouldShiftOrChangeAValue) {
-  expect_refusals(read_floats, {{"1\n2,5\n", ":2: \"2,5\" is not a number"},
+  expect_refusals(read_floats, {{"1\n2,5\n", ":2: \"2,5\" has 2 columns, or a decimal comma"},
                                 {"1 2\n", ":1: expected one number on the line"},
                                 {"nan\n1\n", ":1: the value is NaN"},
                                 {"NA\n1\n", ":1: \"NA\" is not a number"},
@@ -213,6 +213,9 @@ TEST_F(Vectors, ReadAsSeveralColumnsFromEveryFormat) {
 }
 
 TEST_F(Vectors, RefuseColumnsThatCouldBeMisread) {
+  expect_refusals([](const std::string& file) { read_vector<double>(file); },
+                  {{"1.5,2\n", ":1: \"1.5,2\" has 2 columns; write one number on each line"},
+                   {"1,5\n", ":1: \"1,5\" has 2 columns, or a decimal comma"}});
   expect_refusals(
       [](const std::string& file) { read_vectors<double>(file, 2); },
       {{"1,5\n-2,25e3\n", ": could hold one number on each line, with a decimal comma"},

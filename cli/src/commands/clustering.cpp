@@ -16,12 +16,14 @@ namespace {
 
 struct ClusteringArguments : RunArguments {
   std::string graph;
+  bool has_no_comments = false;
   ClusteringOptions clustering;
 };
 
 void declare_clustering(const Subcommand& command, ClusteringArguments& arguments) {
   command.file("GRAPH", arguments.graph, "An edge list or a Matrix Market file");
   command.flag("--directed", arguments.clustering.directed, "Let each edge run from its first node to its second");
+  command.flag("--no-comments", arguments.has_no_comments, "Let # and % start an id, below the first row");
   declare_computation(command, arguments, "A .csv file to write, with a row for each node");
 }
 
@@ -38,7 +40,7 @@ void write_node_table(const std::string& path, const std::vector<std::string>& n
 Outcome run_clustering(const ClusteringArguments& arguments) {
   check_destinations(arguments, {arguments.graph});
   if (arguments.output) io::check_csv_output(*arguments.output);
-  const io::EdgeList graph = io::read_graph(arguments.graph);
+  const io::EdgeList graph = io::read_graph(arguments.graph, {.has_comments = !arguments.has_no_comments});
   const Context context = make_context(arguments.backend);
 
   const Stopwatch stopwatch;
@@ -63,6 +65,12 @@ Outcome run_clustering(const ClusteringArguments& arguments) {
       counted(clustering.edges(), directed ? "directed edge" : "edge"),
       clustering.self_loops() > 0 ? text(" without the ", counted(clustering.self_loops(), "self-loop")) : "", ", ",
       counted(triangles, "triangle"), "; average clustering ", average, ", transitivity ", transitivity, "\n");
+  outcome.warnings = graph.doubts;
+  if (graph.commented_rows > 0) {
+    outcome.warnings.push_back(text("the comments include ", counted(graph.commented_rows, "line"),
+                                    " shaped like a row, first on line ", graph.first_commented_line,
+                                    "; if ids can start with # or %, give --no-comments"));
+  }
   return outcome;
 }
 

@@ -1,6 +1,7 @@
 // graphloop denoise: Perona-Malik diffusion of an image, of each image of a stack, or of a volume.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <span>
 #include <vector>
@@ -9,6 +10,7 @@
 
 #include "commands/commands.hpp"
 #include "problems/field.hpp"
+#include "problems/stacks.hpp"
 #include "support/progress.hpp"
 #include "support/run.hpp"
 #include "support/text.hpp"
@@ -20,6 +22,8 @@ struct DenoiseArguments : RunArguments {
   std::optional<std::string> image;
   io::LastAxis last_axis = io::LastAxis::unknown;
   bool is_volume = false;
+  bool takes_files_spacing = false;
+  bool has_no_alpha = false;
   /// The values of --kappa: none, one for a constant kappa, or two for the first and the last of a linear one.
   std::vector<double> kappa;
   bool estimates_kappa = false;
@@ -52,13 +56,18 @@ void declare_denoise(const Subcommand& command, DenoiseArguments& arguments) {
                  {{"exponential", Conductance::exponential}, {"rational", Conductance::rational}},
                  "exp(-(d/kappa)^2) or 1/(1+(d/kappa)^2)");
   declare_edges(command, arguments.edges);
-  command.flag("--volume", arguments.is_volume, "Treat the pages or frames as the planes of a volume");
-  command.value("--spacing", "Y,X|Z,Y,X", "The distances between cells; three imply --volume [1]",
+  command.flag("--volume", arguments.is_volume, "Diffuse across the slices of a stack, or else its pages or frames");
+  command.value("--spacing", "Y,X|Z,Y,X|file", "The distances between cells; three imply --volume [1]",
                 [&](const std::string& word) {
-                  diffusion.spacing = read_numbers("--spacing", word, ',', 2, 3,
-                                                   {"two or three numbers above 0, such as 2.5,1,1", positive.admits});
+                  arguments.takes_files_spacing = word == "file";
+                  if (word == "file") return;
+                  diffusion.spacing =
+                      read_numbers("--spacing", word, ',', 2, 3,
+                                   {"file, or two or three numbers above 0, such as 2.5,1,1", positive.admits});
                 });
+  command.flag("--no-alpha", arguments.has_no_alpha, "Diffuse every channel, even one that would be taken for alpha");
   declare_last_axis(command, arguments.last_axis);
+  declare_palette(command, arguments.palette);
   declare_run(command, arguments, "Where to write the result: .png, .tif or .npy");
 }
 
@@ -82,19 +91,57 @@ io::Image<Real> noisy_disc() {
   return image;
 }
 
-/// Calls `visit(sample, cell)` to pair each colour sample of the image with its place in a stack of planes, colour by
-/// colour.
+/// Calls `visit(sample, cell)` to pair each sample of the image, apart from alpha, with its place in a stack of planes.
+/// That goes colour by colour, and has the slices of each volume together.
 template <Precision Real, class Visit>
 void pair_with_planes(io::Image<Real>& image, std::span<Real> planes, Visit visit) {
   const io::ImageFormat& format = image.format;
-  const Index pixels = format.height * format.width;
+  const Index pixels = format.height * format.width, slices = format.extent('Z');
+  Index stride = 1;
+  while (stride < format.frames && slices > 1 && format.position('Z', stride) == 0) ++stride;
   auto cell = planes.begin();
-  for (Index colour = 0; colour < format.colours(); ++colour) {
-    for (Index frame = 0; frame < format.frames; ++frame) {
-      const auto first = image.samples.begin() + frame * pixels * format.channels + colour;
-      for (Index pixel = 0; pixel < pixels; ++pixel) visit(first[pixel * format.channels], *cell++);
+  for (Index channel = 0; channel < format.channels; ++channel) {
+    for (Index start = 0; start < format.frames && !format.is_alpha(channel); ++start) {
+      for (Index slice = 0; slice < slices && format.position('Z', start) == 0; ++slice) {
+        const auto first = image.samples.begin() + (start + slice * stride) * pixels * format.channels + channel;
+        for (Index pixel = 0; pixel < pixels; ++pixel) visit(first[pixel * format.channels], *cell++);
+      }
     }
   }
+}
+
+/// Decides whether to diffuse across slices, and with what spacing. Adds warnings about how the image was understood.
+DenoiseArguments fitted_to(const io::ImageFormat& format, DenoiseArguments arguments, Outcome& notes) {
+  const std::string name = arguments.image.value_or("the generated image");
+  std::vector<double>& spacing = arguments.diffusion.spacing;
+  arguments.is_volume = arguments.is_volume || spacing.size() == 3;
+  if (arguments.is_volume && !format.axes.empty() && slices_of(format) == 1) {
+    if (format.extent('Q') > 1) {
+      throw io::InputError(name,
+                           text("has the axes ", text_of_axes(format), ", and does not say which is depth; save it as ",
+                                "an ImageJ or OME stack, or leave out --volume"));
+    }
+    notes.warnings.push_back(text("the stack has ", text_of_axes(format), " and no slices, so --volume has no effect; ",
+                                  "if those are slices, say so in the file"));
+    arguments.is_volume = false;
+    if (spacing.size() == 3) spacing.erase(spacing.begin());
+  }
+  if (arguments.takes_files_spacing) {
+    spacing = {format.spacing.y, format.spacing.x};
+    if (arguments.is_volume) spacing.insert(spacing.begin(), format.spacing.z);
+    if (std::ranges::min(spacing) == 0) {
+      throw io::InputError(name, text("does not say how far apart its ", spacing.back() == 0 ? "pixels" : "slices",
+                                      " are; give --spacing ", arguments.is_volume ? "Z,Y,X" : "Y,X"));
+    }
+  }
+  warn_of_ignored_description(format, notes);
+  if (format.array_shape.size() == 4 && format.channels > 4 && format.height < format.channels) {
+    notes.warnings.push_back(text("the array is read as (frames, height, width, channels), with ", format.channels,
+                                  " channels; move the channels to its last axis if they are not there"));
+  } else if (!format.array_shape.empty() && format.colours() < format.channels) {
+    notes.warnings.emplace_back("the last channel is taken for alpha, and left alone; if it is data, give --no-alpha");
+  }
+  return arguments;
 }
 
 /// Returns the kappa that the arguments ask for. Defaults are scaled to the image and its spacing, to suit any units.
@@ -141,12 +188,17 @@ Run diffuse_planes(const Context& context, const PeronaMalikOptions& options, co
 }
 
 template <Precision Real>
-Outcome denoise_in(const DenoiseArguments& arguments) {
-  check_destinations(arguments, {});
+Outcome denoise_in(const DenoiseArguments& given) {
+  given.edges.check(given.in_float);
+  check_destinations(given, {}, given.image);
   io::Image<Real> image =
-      arguments.image ? io::read_image<Real>(*arguments.image, arguments.last_axis) : noisy_disc<Real>();
-  const io::ImageFormat& format = image.format;
-  if (arguments.output) io::check_image_output(*arguments.output, format);
+      given.image ? io::read_image<Real>(*given.image, {given.last_axis, given.palette}) : noisy_disc<Real>();
+  io::ImageFormat& format = image.format;
+  if (given.output) io::check_image_output(*given.output, format);
+  const io::ImageFormat written = format;
+  if (given.has_no_alpha) format.bands.assign(static_cast<std::size_t>(format.channels), io::Band::data);
+  Outcome notes;
+  const DenoiseArguments arguments = fitted_to(format, given, notes);
 
   const Index colours = format.colours();
   std::vector<Real> planes(static_cast<std::size_t>(colours * format.frames * format.height * format.width));
@@ -159,32 +211,31 @@ Outcome denoise_in(const DenoiseArguments& arguments) {
   options.boundary_value = arguments.edges.value;
   options.history = make_history(arguments, context, options.iterations);
   if (arguments.estimates_kappa) options.kappa_history = make_history(context, options.iterations);
-  const bool is_volume = arguments.is_volume || options.spacing.size() == 3;
+  const bool is_volume = arguments.is_volume;
+  const Index slices = slices_of(format);
   Run run = is_volume ? diffuse_planes<Real, 3>(context, options, arguments.printing,
-                                                {colours, format.frames, format.height, format.width}, planes)
+                                                {colours * format.frames / slices, slices, format.height, format.width},
+                                                planes)
                       : diffuse_planes<Real, 2>(context, options, arguments.printing,
                                                 {colours * format.frames, format.height, format.width}, planes);
 
   const Statistics result = statistics_of<Real>(planes);
   if (!result.finite) run.stop_reason = StopReason::non_finite;
   pair_with_planes<Real>(image, planes, [](Real& sample, Real cell) { sample = cell; });
-  if (arguments.output) io::write_image(*arguments.output, format, image.samples);
+  if (arguments.output) io::write_image(*arguments.output, written, image.samples);
 
   Outcome outcome = describe_run(arguments, context, "perona_malik", run,
                                  "the difference between two pixels overflowed. Scale the image down.");
   if (options.history) write_history(arguments, "max_change", 1, options.history->to_host(), run, outcome);
   const double kappa = last_kappa(options, run.iterations);
-  outcome.add({{"frames", format.frames},
-               {"height", format.height},
-               {"width", format.width},
-               {"channels", format.channels},
-               {"volume", is_volume},
-               {"kappa", kappa}});
+  outcome.warnings.insert(outcome.warnings.end(), notes.warnings.begin(), notes.warnings.end());
+  outcome.add(size_fields(format));
+  outcome.add({{"volume", is_volume}, {"kappa", kappa}});
+  if (!options.spacing.empty()) outcome.add({{"spacing", options.spacing}});
   outcome.add(result.fields());
-  outcome.summary += text(arguments.image ? "" : "generated image: ",
-                          stack_text(format.frames, is_volume ? "plane" : "frame", format.height, format.width), ", ",
-                          counted(format.channels, "channel"), ", kappa ", kappa,
-                          options.kappa.constant() ? "; " : " at the end; ", result.words(), "\n");
+  outcome.summary +=
+      text(arguments.image ? "" : "generated image: ", text_of_image(format, is_volume ? "plane" : "frame"), ", kappa ",
+           kappa, options.kappa.constant() ? "; " : " at the end; ", result.words(), "\n");
   if (arguments.image) warn_unless_saved(arguments, outcome);
   return outcome;
 }

@@ -4,10 +4,12 @@
 #include <vector>
 
 #include <graphloop/io/memory.hpp>
+#include <graphloop/io/output_file.hpp>
 #include <graphloop/solvers/heat.hpp>
 
 #include "commands/commands.hpp"
 #include "problems/field.hpp"
+#include "problems/stacks.hpp"
 #include "support/progress.hpp"
 
 namespace graphloop::cli {
@@ -34,6 +36,7 @@ void declare_heat(const Subcommand& command, HeatArguments& arguments) {
   declare_edges(command, arguments.edges);
   command.count("--snapshot-every", arguments.snapshot_every,
                 "Also write the field after every so many steps, as u_0100.npy for --output u.npy", {.least = 1});
+  declare_palette(command, arguments.palette);
   declare_mpi(command, arguments.mpi);
   declare_run(command, arguments, "Where to write the result: .npy, .tif, or .png for a picture of a 2-D field");
 }
@@ -65,12 +68,18 @@ std::string snapshot_path(const std::string& output, Index step, Index steps) {
 
 void check_snapshots(const HeatArguments& arguments, Index every) {
   if (!arguments.output) throw UsageError("--snapshot-every needs --output, after which the snapshots are named");
-  // A run often starts from an earlier run's snapshot, so check that none of its own snapshots would overwrite that.
-  const std::string stem = std::filesystem::path(arguments.field.value_or("")).stem();
-  Index step = 0;
-  std::from_chars(stem.data() + (stem.rfind('_') + 1), stem.data() + stem.size(), step);
-  if (step > 0 && step <= arguments.steps && step % every == 0) {
-    check_destinations({.output = snapshot_path(*arguments.output, step, arguments.steps)}, {arguments.field});
+  if (every > arguments.steps) return;
+  const std::filesystem::path first = snapshot_path(*arguments.output, every, arguments.steps);
+  io::check_writable(first);
+  // The others differ only if something is in their place, such as the earlier snapshot that this run starts from.
+  for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::absolute(first).parent_path())) {
+    const std::string stem = entry.path().stem();
+    Index step = 0;
+    std::from_chars(stem.data() + (stem.rfind('_') + 1), stem.data() + stem.size(), step);
+    if (step <= 0 || step > arguments.steps || step % every != 0) continue;
+    const std::string snapshot = snapshot_path(*arguments.output, step, arguments.steps);
+    check_destinations({.output = snapshot}, {arguments.field});
+    io::check_writable(snapshot);
   }
 }
 
@@ -111,7 +120,7 @@ Run take_stretches(const HeatArguments& arguments, const Processes& processes, H
 
 template <Precision Real, int Rank>
 Outcome heat_in(const HeatArguments& arguments, const Processes& processes, GridField<Real> field) {
-  const io::ImageFormat format = format_of_field<Real>(field.size);
+  const io::ImageFormat format = format_of_field<Real>(field.size, field.source);
   if (arguments.output) processes.check_output(*arguments.output, format);
   const Context context = processes.context(arguments.backend);
   const Subdomain part =
@@ -157,6 +166,7 @@ Outcome heat_in(const HeatArguments& arguments, const Processes& processes, Grid
   outcome.add(processes.fields());
   outcome.summary +=
       text(arguments.field ? "" : "generated field: ", text_of_size(field.size), " grid; ", last.words(), "\n");
+  warn_of_ignored_description(field.source, outcome);
   if (arguments.field) warn_unless_saved(arguments, outcome);
   return outcome;
 }
@@ -164,10 +174,14 @@ Outcome heat_in(const HeatArguments& arguments, const Processes& processes, Grid
 template <Precision Real>
 Outcome heat_in(const HeatArguments& arguments) {
   const std::unique_ptr<Processes> processes = join_processes(arguments.mpi);
-  check_destinations(arguments, {});
+  arguments.edges.check(arguments.in_float);
+  check_destinations(arguments, {}, arguments.field);
   if (arguments.snapshot_every) check_snapshots(arguments, *arguments.snapshot_every);
   GridField<Real> field{arguments.size.empty() ? std::vector(2, default_heat_side) : arguments.size, {}};
-  if (arguments.field) field.size = processes->open(*arguments.field, arguments.size, &field.values);
+  if (arguments.field) {
+    field.source = processes->open(*arguments.field, arguments.palette, arguments.size, &field.values);
+    field.size = field.source.array_shape;
+  }
   if (field.size.size() == 2) return heat_in<Real, 2>(arguments, *processes, std::move(field));
   return heat_in<Real, 3>(arguments, *processes, std::move(field));
 }

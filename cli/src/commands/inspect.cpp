@@ -13,6 +13,7 @@
 
 #include "commands/commands.hpp"
 #include "problems/host_matrix.hpp"
+#include "problems/stacks.hpp"
 #include "support/run.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
@@ -22,13 +23,14 @@ namespace {
 
 struct InspectArguments {
   std::string file;
-  io::LastAxis last_axis = io::LastAxis::unknown;
+  io::ImageOptions reading;
   Printing printing;
 };
 
 void declare_inspect(const Subcommand& command, InspectArguments& arguments) {
   command.file("FILE", arguments.file, "A matrix, image, array, vector or edge list");
-  declare_last_axis(command, arguments.last_axis);
+  declare_last_axis(command, arguments.reading.last_axis);
+  declare_palette(command, arguments.reading.palette);
   declare_printing(command, arguments.printing);
 }
 
@@ -50,26 +52,30 @@ Outcome describe_matrix(const io::CsrMatrix& matrix) {
 
 Outcome describe_image(const io::Image<double>& image) {
   const auto& [format, samples] = image;
-  double sum = 0;
-  for (std::size_t index = 0; index < samples.size(); index += static_cast<std::size_t>(format.channels)) {
-    sum += samples[index];
+  const Index pixels = format.height * format.width;
+  long double sum = 0;
+  for (Index frame = 0; frame < format.frames; ++frame) {
+    for (Index pixel = 0; pixel < pixels && format.position('C', frame) == 0; ++pixel)
+      sum += samples[static_cast<std::size_t>((frame * pixels + pixel) * format.channels)];
   }
-  const double mean = sum / static_cast<double>(format.frames * format.height * format.width);
+  const Index count = format.frames / format.extent('C') * pixels;
+  const auto mean = static_cast<double>(sum / static_cast<long double>(count));
   const auto [min, max] = std::ranges::minmax(samples);
   const std::string sample_type(name_of(format.sample_type));
-  Outcome outcome{.fields = {{"kind", "image"},
-                             {"frames", format.frames},
-                             {"height", format.height},
-                             {"width", format.width},
-                             {"channels", format.channels},
-                             {"sample_type", sample_type},
-                             {"first_channel_mean", mean},
-                             {"min", min},
-                             {"max", max}},
-                  .summary = text("image: ", stack_text(format.frames, "frame", format.height, format.width), ", ",
-                                  counted(format.channels, "channel"), " of ", sample_type, ", from ", min, " to ", max,
-                                  "; the first channel's mean is ", mean, "\n")};
+  Outcome outcome{.fields = {{"kind", "image"}},
+                  .summary = text("image: ", text_of_image(format, "frame"), " of ", sample_type, ", from ", min,
+                                  " to ", max, "; the first channel's mean is ", mean, "\n")};
+  outcome.add(size_fields(format));
+  outcome.add({{"sample_type", sample_type}, {"first_channel_mean", mean}, {"min", min}, {"max", max}});
   if (!format.array_shape.empty()) outcome.add({{"shape", format.array_shape}});
+  if (const io::Spacing& spacing = format.spacing; spacing.x > 0 && spacing.y > 0) {
+    std::vector<double> distances{spacing.y, spacing.x};
+    if (spacing.z > 0 && format.frames > 1) distances.insert(distances.begin(), spacing.z);
+    outcome.add({{"spacing", distances}, {"unit", spacing.unit}});
+    outcome.summary += text("spacing ", distances.size() == 3 ? text(spacing.z, " x ") : "", spacing.y, " x ",
+                            spacing.x, " ", spacing.unit, "\n");
+  }
+  warn_of_ignored_description(format, outcome);
   return outcome;
 }
 
@@ -86,7 +92,8 @@ Outcome describe_edge_list(const io::EdgeList& graph) {
   const Index nodes = std::ssize(graph.names);
   const Index edges = std::ssize(graph.sources);
   return {.fields = {{"kind", "edge_list"}, {"nodes", nodes}, {"listed_edges", edges}},
-          .summary = text("edge list: ", counted(nodes, "node"), ", ", counted(edges, "edge"), " as listed\n")};
+          .summary = text("edge list: ", counted(nodes, "node"), ", ", counted(edges, "edge"), " as listed\n"),
+          .warnings = graph.doubts};
 }
 
 /// Plain text has no signature, so it is whichever of the two its lines allow.
@@ -107,13 +114,15 @@ Outcome describe_file(const InspectArguments& arguments) {
   const io::FileKind kind = io::identify(arguments.file);
   if (kind == io::FileKind::matrix_market) return describe_matrix(io::read_matrix(arguments.file));
   if (kind == io::FileKind::text) return describe_text(arguments.file);
-  return describe_image(io::read_image<double>(arguments.file, arguments.last_axis));
+  return describe_image(io::read_image<double>(arguments.file, arguments.reading));
 }
 
 Outcome run_inspect(const InspectArguments& arguments) {
   const Stopwatch stopwatch;
   const Outcome contents = describe_file(arguments);
-  Outcome outcome{.fields = common_fields(Backend::host, "CPU", stopwatch.seconds()), .summary = contents.summary};
+  Outcome outcome{.fields = common_fields(Backend::host, "CPU", stopwatch.seconds()),
+                  .summary = contents.summary,
+                  .warnings = contents.warnings};
   outcome.add(contents.fields);
   return outcome;
 }

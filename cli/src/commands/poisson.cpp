@@ -16,6 +16,7 @@
 #include "problems/field.hpp"
 #include "problems/host_matrix.hpp"
 #include "problems/host_poisson.hpp"
+#include "problems/stacks.hpp"
 #include "support/progress.hpp"
 #include "support/run.hpp"
 #include "support/text.hpp"
@@ -56,6 +57,7 @@ void declare_poisson(const Subcommand& command, PoissonArguments& arguments) {
       "--check-every", arguments.check_every,
       text("Test Jacobi's residual after every so many iterations [", PoissonJacobiOptions{}.check_every, "]"),
       {1, max_batch});
+  declare_palette(command, arguments.palette);
   declare_mpi(command, arguments.mpi);
   declare_run(command, arguments, "Where to write u: .npy, .tif, or .png for a picture of a 2-D field");
 }
@@ -123,7 +125,7 @@ double tolerance_after_rounding(const Processes& processes, double tolerance, st
 template <Precision Real, int Rank>
 Outcome poisson_in(const PoissonArguments& arguments, const Processes& processes, PoissonProblem problem) {
   const PoissonGrid<Rank> grid(shape_of<Rank>(problem.size));
-  const io::ImageFormat format = format_of_field<Real>(problem.size);
+  const io::ImageFormat format = format_of_field<Real>(problem.size, problem.source);
   if (arguments.output) processes.check_output(*arguments.output, format);
 
   const Context context = processes.context(arguments.backend);
@@ -178,6 +180,7 @@ Outcome poisson_in(const PoissonArguments& arguments, const Processes& processes
     outcome.summary += text(", largest error ", error, " against the built-in problem's solution");
   }
   outcome.summary += "\n";
+  warn_of_ignored_description(problem.source, outcome);
   if (f_norm == 0) outcome.warnings.emplace_back("the right-hand side is zero, so u is too");
   return outcome;
 }
@@ -193,7 +196,10 @@ Outcome poisson_in(const PoissonArguments& arguments) {
     throw UsageError("--check-every is for --method jacobi; multigrid's test costs it nothing");
   }
   PoissonProblem problem{arguments.size.empty() ? std::vector(2, default_poisson_side) : arguments.size, {}};
-  if (arguments.rhs) problem.size = processes->open(*arguments.rhs, arguments.size, &problem.values);
+  if (arguments.rhs) {
+    problem.source = processes->open(*arguments.rhs, arguments.palette, arguments.size, &problem.values);
+    problem.size = problem.source.array_shape;
+  }
   if (problem.size.size() == 2) return poisson_in<Real, 2>(arguments, *processes, std::move(problem));
   return poisson_in<Real, 3>(arguments, *processes, std::move(problem));
 }

@@ -10,6 +10,7 @@
 #include "problems/field.hpp"
 #include "problems/host_cells.hpp"
 #include "problems/host_matrix.hpp"
+#include "problems/stacks.hpp"
 #include "support/progress.hpp"
 
 namespace graphloop::cli {
@@ -27,11 +28,15 @@ std::string place_of(const std::vector<Index>& size, Index cell) {
 }
 
 /// Reads k and f, which is left empty for the built-in problem.
-HostCells read_cells(const PoissonArguments& arguments, std::vector<double>& f) {
+HostCells read_cells(const PoissonArguments& arguments, GridField<double>& f) {
   HostCells grid{.size = arguments.size};
-  if (arguments.coefficient) grid.size = Processes().open(*arguments.coefficient, arguments.size, &grid.k);
+  if (arguments.coefficient) {
+    f.source = Processes().open(*arguments.coefficient, arguments.palette, arguments.size, &grid.k);
+    grid.size = f.source.array_shape;
+  }
   if (arguments.rhs) {
-    const std::vector<Index> size = Processes().open(*arguments.rhs, arguments.size, &f);
+    f.source = Processes().open(*arguments.rhs, arguments.palette, arguments.size, &f.values);
+    const std::vector<Index>& size = f.source.array_shape;
     if (arguments.coefficient && size != grid.size)
       throw io::InputError(*arguments.rhs, text("is ", text_of_size(size), ", but ", *arguments.coefficient, " is ",
                                                 text_of_size(grid.size)));
@@ -59,9 +64,10 @@ HostCells read_cells(const PoissonArguments& arguments, std::vector<double>& f) 
 }
 
 template <Precision Real, int Rank>
-Outcome solve_on_cells(const PoissonArguments& arguments, const HostCells& grid, std::vector<double> source) {
+Outcome solve_on_cells(const PoissonArguments& arguments, const HostCells& grid, GridField<double> given) {
+  std::vector<double>& source = given.values;
   const Shape<Rank> shape = shape_of<Rank>(grid.size);
-  const io::ImageFormat format = format_of_field<Real>(grid.size);
+  const io::ImageFormat format = format_of_field<Real>(grid.size, given.source);
   if (arguments.output) io::check_image_output(*arguments.output, format);
   const Context context = make_context(arguments.backend);
   io::require_memory("a grid of " + text_of_size(grid.size), "solving on it",
@@ -119,6 +125,7 @@ Outcome solve_on_cells(const PoissonArguments& arguments, const HostCells& grid,
     outcome.summary += text("; largest error ", error, " against the built-in problem's solution");
   }
   outcome.summary += "\n";
+  warn_of_ignored_description(given.source, outcome);
   if (b_norm == 0)
     outcome.warnings.push_back(
         text("the right-hand side is ", mean == 0 ? "zero" : "only its mean", " in every open cell, so u is zero"));
@@ -133,7 +140,7 @@ Outcome poisson_on_cells(const PoissonArguments& arguments) {
     throw UsageError(
         "--walls and --coefficient are for multigrid in one process. Leave out --method, --check-every and --mpi.");
   check_destinations(arguments, {arguments.rhs, arguments.coefficient});
-  std::vector<double> f;
+  GridField<double> f;
   const HostCells grid = read_cells(arguments, f);
   if (grid.size.size() == 2) return solve_on_cells<Real, 2>(arguments, grid, std::move(f));
   return solve_on_cells<Real, 3>(arguments, grid, std::move(f));

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <vector>
 
 #include <graphloop/io/vector.hpp>
@@ -32,6 +33,7 @@ struct ReconstructArguments : RunArguments {
   std::optional<double> centre;
   std::optional<Index> subsets;
   bool clip_negative = false;
+  bool in_radians = false;
   OsemOptions osem;
 };
 
@@ -63,13 +65,15 @@ void declare_reconstruct(const Subcommand& command, ReconstructArguments& argume
                   osem.subset_order.assign(order.begin(), order.end());
                 });
   command.file("--subset-of-angle", arguments.subset_of_angle, "Each angle's subset, from 0 [dealt in turn]");
-  command.file("--angles", arguments.angles, "Each row's angle in degrees [even, from 0 up to 180]");
+  command.file("--angles", arguments.angles, "Each row's angle [even, from 0 up to 180 degrees]");
+  command.choice("--angle-unit", arguments.in_radians, {{"degrees", false}, {"radians", true}}, "The unit of --angles");
   command.number("--centre", arguments.centre, not_negative,
                  "The detector on which the axis of rotation falls [half their number, rounded down]");
   command.value("--background", "X|FILE", "What is added to each projection: a number, or a sinogram [0]",
                 [&arguments](const std::string& word) { store_background(word, arguments); });
   command.file("--guess", arguments.guess, "The first image; its zeros stay zero [uniform]");
   command.flag("--clip-negative", arguments.clip_negative, "Take negative values in any file as zero");
+  declare_palette(command, arguments.palette);
   declare_run(command, arguments, "Where to write the image: .npy, .tif or .png");
 }
 
@@ -88,7 +92,7 @@ io::Image<Real> read_sinogram(const ReconstructArguments& arguments, ParallelBea
   io::Image<Real> sinogram;
   std::optional<Index> angles;
   if (arguments.sinogram) {
-    sinogram = io::read_image<Real>(*arguments.sinogram, io::LastAxis::width);
+    sinogram = io::read_image<Real>(*arguments.sinogram, {io::LastAxis::width, arguments.palette});
     if (sinogram.format.channels != 1) {
       throw io::InputError(*arguments.sinogram,
                            text("has ", sinogram.format.channels, " channels, but a sinogram has 1"));
@@ -100,10 +104,27 @@ io::Image<Real> read_sinogram(const ReconstructArguments& arguments, ParallelBea
               .angles_in_degrees = arguments.angles ? io::read_vector<double>(*arguments.angles, angles)
                                                     : even_angles(angles.value_or(phantom_angles)),
               .centre = arguments.centre};
+  if (arguments.angles && arguments.in_radians) {
+    for (double& angle : geometry.angles_in_degrees) angle *= 180 / std::numbers::pi;
+  }
   if (arguments.sinogram) return sinogram;
   const std::vector<double> exact = phantom_sinogram(geometry);
   return {{.height = std::ssize(geometry.angles_in_degrees), .width = geometry.detectors},
           {exact.begin(), exact.end()}};
+}
+
+void warn_of_wrong_unit(const ReconstructArguments& arguments, const std::vector<double>& degrees, Outcome& outcome) {
+  // Two turns in radians come to 12.6, and the narrowest scans in use span 15 degrees.
+  constexpr double least_span = 13;
+  const auto [least, most] = std::ranges::minmax(degrees);
+  const std::string all = text("all ", degrees.size(), " angles lie within ", most - least, " degrees");
+  if (!arguments.angles || degrees.size() < 2) return;
+  if (most - least < least_span) {
+    outcome.warnings.push_back(text(
+        all, arguments.in_radians ? "; check --angles" : ", so they may be in radians; give --angle-unit radians"));
+  } else if (arguments.in_radians && most - least > 10 * 360) {
+    outcome.warnings.emplace_back("the angles span over ten turns, so they may be in degrees; leave out --angle-unit");
+  }
 }
 
 OsemOptions osem_options(const ReconstructArguments& arguments, Index angles) {
@@ -127,7 +148,7 @@ OsemOptions osem_options(const ReconstructArguments& arguments, Index angles) {
 template <Precision Real>
 bool load_slices(const ReconstructArguments& arguments, const std::string& path, const std::string& role,
                  const Array<Real, 3>& array) {
-  std::vector<Real> values = read_companion_image<Real>(path, role, array.shape());
+  std::vector<Real> values = read_companion_image<Real>(path, arguments.palette, role, array.shape()).samples;
   settle_negatives(arguments, path, values);
   const std::size_t given = values.size();
   values.resize(static_cast<std::size_t>(array.size()));
@@ -160,11 +181,14 @@ double error_from_phantom(const std::vector<Real>& image) {
 template <Precision Real>
 Outcome reconstruct_in(const ReconstructArguments& arguments) {
   check_destinations(arguments,
-                     {arguments.sinogram, arguments.angles, arguments.background_file, arguments.subset_of_angle});
+                     {arguments.sinogram, arguments.angles, arguments.background_file, arguments.subset_of_angle},
+                     arguments.guess);
   ParallelBeamGeometry geometry;
   const io::Image<Real> measured = read_sinogram<Real>(arguments, geometry);
   const Index slices = measured.format.frames, angles = measured.format.height, side = geometry.detectors;
   io::ImageFormat format{.frames = slices, .height = side, .width = side, .sample_type = io::sample_type_of<Real>};
+  format.axes = measured.format.axes;
+  if (const auto& detector = measured.format.resolution) format.resolution = {detector->x, detector->x, detector->unit};
   if (measured.format.array_shape.size() > 2) format.array_shape = {slices, side, side};
   if (arguments.output) io::check_image_output(*arguments.output, format);
 
@@ -210,6 +234,7 @@ Outcome reconstruct_in(const ReconstructArguments& arguments) {
   } else {
     warn_unless_saved(arguments, outcome);
   }
+  warn_of_wrong_unit(arguments, geometry.angles_in_degrees, outcome);
   if (unexplained > 0) {
     outcome.warnings.push_back(text("the image projects to zero at ", counted(unexplained, "measurement"),
                                     " above zero, which OSEM cannot fit; give a --background, or fewer --subsets"));

@@ -202,7 +202,8 @@ Outcome solve_in(const SolveArguments& arguments) {
   const LinearSolverOptions options = checked_options(arguments);
   if (arguments.output) io::check_vector_output(*arguments.output);
   check_destinations(arguments,
-                     {arguments.matrix, arguments.rhs, arguments.null_space_file(), arguments.near_null_space});
+                     {arguments.matrix, arguments.rhs, arguments.null_space_file(), arguments.near_null_space},
+                     arguments.guess);
   const Context context = make_context(arguments.backend);
   const LinearSystem system(arguments.matrix, arguments.rhs, options.request);
   std::vector<std::vector<Real>> x = read_guesses<Real>(arguments, system);

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdint>
 #include <iomanip>
-#include <limits>
 #include <random>
 #include <vector>
 
@@ -13,7 +12,8 @@
 #include <graphloop/solvers/haralick_texture.hpp>
 
 #include "commands/commands.hpp"
-#include "problems/companion_image.hpp"
+#include "problems/stacks.hpp"
+#include "problems/texture_input.hpp"
 #include "support/run.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
@@ -70,8 +70,9 @@ void declare_texture(const Subcommand& command, TextureArguments& arguments) {
                    texture.offsets.push_back({static_cast<Index>(steps[0]), static_cast<Index>(steps[1])});
                  });
   command.file("--mask", arguments.mask, "An image that is zero at the pixels to leave out");
-  command.count("--channel", arguments.channel, "Which channel of a colour image to use, from 0");
+  command.count("--channel", arguments.channel, "Which channel of a colour image or a stack to use, from 0");
   declare_last_axis(command, arguments.last_axis);
+  declare_palette(command, arguments.palette);
   declare_precision(command, arguments, "How the pixels are held; features are always summed in double");
   declare_computation(command, arguments, "A .csv file to write, with a row for each frame and offset");
 }
@@ -91,65 +92,9 @@ io::Image<Real> noisy_stripes() {
   return image;
 }
 
-/// Keeps only the channel that was asked for. An image whose colour channels are all equal needs no --channel.
-template <Precision Real>
-void keep_one_channel(const TextureArguments& arguments, io::Image<Real>& image) {
-  const auto channels = static_cast<std::size_t>(image.format.channels);
-  const auto channel = static_cast<std::size_t>(arguments.channel.value_or(0));
-  const std::string has = "has " + counted(image.format.channels, "channel");
-  const std::string name = arguments.image.value_or("the generated image");
-  if (channel >= channels) throw io::InputError(name, text(has, ", so --channel must be below ", channels));
-  std::vector<Real>& samples = image.samples;
-  for (std::size_t pixel = 0; pixel < samples.size() / channels; ++pixel) {
-    const Real* const first = &samples[pixel * channels];
-    if (!arguments.channel && !std::equal(first + 1, first + image.format.colours(), first)) {
-      throw io::InputError(name, has + ", which differ; choose one with --channel");
-    }
-    samples[pixel] = first[channel];
-  }
-  samples.resize(samples.size() / channels);
-}
-
-/// Chooses the range to quantise over, if --range gave no ends. `mask` is empty, or covers one frame or all of them.
-template <Precision Real>
-IntensityRange choose_range(const TextureArguments& arguments, const io::Image<Real>& image,
-                            const std::vector<std::uint8_t>& mask, std::vector<std::string>& warnings) {
-  double low = std::numeric_limits<double>::max(), high = -low;
-  bool whole = true;
-  for (std::size_t index = 0; index < image.samples.size(); ++index) {
-    if (!mask.empty() && mask[index % mask.size()] == 0) continue;
-    const double value = image.samples[index];
-    low = std::min(low, value);
-    high = std::max(high, value);
-    whole = whole && value == std::floor(value);
-  }
-  if (!arguments.range_from_pixels) {
-    const auto levels = static_cast<double>(arguments.texture.levels);
-    const io::SampleType type = image.format.sample_type;
-    const double depth = type == io::SampleType::uint8 ? 256 : type == io::SampleType::uint16 ? 65536 : 0;
-    if (whole && low >= 0 && high < levels) {
-      if (depth > levels) {
-        warnings.push_back(text("every pixel is below ", arguments.texture.levels, ", so each is its own level; give ",
-                                "--range 0:", static_cast<Index>(depth), " to compare with brighter images"));
-      }
-      return {0, levels};
-    }
-    if (depth > 0) return {0, depth};
-    warnings.emplace_back("the levels span this file's own values; give --range LOW:HIGH to compare files");
-  }
-  return {low, high > low ? high : low + std::max(std::abs(low), 1.0)};
-}
-
-std::vector<std::uint8_t> read_texture_mask(const std::string& path, const Shape<3>& shape) {
-  std::vector<std::uint8_t> mask;
-  for (const double value : read_companion_image<double>(path, "the mask", shape)) mask.push_back(value != 0);
-  if (std::ranges::max(mask) == 0) throw io::InputError(path, "is all zero, so it leaves out every pixel");
-  return mask;
-}
-
 /// Returns a record of the features for each frame and offset.
 std::vector<Record> feature_records(const std::vector<TextureFeatures>& features,
-                                    const std::vector<PixelOffset>& offsets) {
+                                    const std::vector<PixelOffset>& offsets, const io::ImageFormat& format) {
   std::vector<Record> records;
   for (std::size_t index = 0; index < features.size(); ++index) {
     const PixelOffset offset = offsets[index % offsets.size()];
@@ -158,6 +103,10 @@ std::vector<Record> feature_records(const std::vector<TextureFeatures>& features
                                                  {"column_offset", offset.column},
                                                  {"pairs", features[index].pairs}});
     for (const auto& [name, member] : feature_columns) record.push_back({name, features[index].*member});
+    for (const auto& [name, letter] : {std::pair{"time_point", 'T'}, {"slice", 'Z'}, {"channel", 'C'}}) {
+      if (format.axes.size() > 1 && format.extent(letter) > 1)
+        record.push_back({name, format.position(letter, static_cast<Index>(index / offsets.size()))});
+    }
   }
   return records;
 }
@@ -198,16 +147,24 @@ template <Precision Real>
 Outcome texture_in(const TextureArguments& arguments) {
   check_destinations(arguments, {arguments.image, arguments.mask});
   if (arguments.output) io::check_csv_output(*arguments.output);
-  io::Image<Real> image =
-      arguments.image ? io::read_image<Real>(*arguments.image, arguments.last_axis) : noisy_stripes<Real>();
-  keep_one_channel(arguments, image);
-  const Shape<3> shape{image.format.frames, image.format.height, image.format.width};
-  const auto kept = arguments.mask ? read_texture_mask(*arguments.mask, shape) : std::vector<std::uint8_t>();
-
+  io::Image<Real> image = arguments.image
+                              ? io::read_image<Real>(*arguments.image, {arguments.last_axis, arguments.palette, true})
+                              : noisy_stripes<Real>();
+  const std::string name = arguments.image.value_or("the generated image");
   Outcome outcome;
+  warn_of_ignored_description(image.format, outcome);
+  keep_one_channel(name, arguments.channel, image);
+  const Shape<3> shape{image.format.frames, image.format.height, image.format.width};
+  const auto kept = arguments.mask ? read_texture_mask(*arguments.mask, shape, outcome) : std::vector<std::uint8_t>();
+  const PixelSurvey pixels = survey_pixels(name, image, kept);
+
   HaralickTextureOptions options = arguments.texture;
   if (options.offsets.empty()) options.offsets.emplace_back();
-  const IntensityRange span = options.range ? *options.range : choose_range(arguments, image, kept, outcome.warnings);
+  const IntensityRange span = options.range ? *options.range
+                              : arguments.range_from_pixels
+                                  ? pixels.range()
+                                  : default_range(pixels, image.format, options.levels, outcome);
+  warn_of_one_level(pixels, span, options.levels, outcome);
   options.range = span;
   const Context context = make_context(arguments.backend);
   const HaralickTexture<Real> texture(context, options);
@@ -220,7 +177,7 @@ Outcome texture_in(const TextureArguments& arguments) {
   texture.solve(images, mask, results);
   const double seconds = stopwatch.seconds();
   const std::vector<TextureFeatures> features = results.to_host();
-  const std::vector<Record> records = feature_records(features, options.offsets);
+  const std::vector<Record> records = feature_records(features, options.offsets, image.format);
   if (arguments.output) write_feature_table(*arguments.output, records);
 
   if (const Index empty = std::ranges::count(features, 0, &TextureFeatures::pairs); empty > 0) {

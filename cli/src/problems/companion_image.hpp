@@ -2,8 +2,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
-#include <vector>
 
 #include <graphloop/io/errors.hpp>
 #include <graphloop/io/image.hpp>
@@ -15,8 +13,9 @@ namespace graphloop::cli {
 
 /// Reads a file of one channel, shaped like `stack` or like one frame of it. `role` names the file in error messages.
 template <io::Precision Real>
-std::vector<Real> read_companion_image(const std::string& path, const std::string& role, const Shape<3>& stack) {
-  io::Image<Real> image = io::read_image<Real>(path, io::LastAxis::width);
+io::Image<Real> read_companion_image(const std::string& path, io::Palette palette, const std::string& role,
+                                     const Shape<3>& stack) {
+  io::Image<Real> image = io::read_image<Real>(path, {io::LastAxis::width, palette});
   const io::ImageFormat& format = image.format;
   if (format.channels != 1)
     throw io::InputError(path, text("has ", format.channels, " channels, but ", role, " has 1"));
@@ -25,7 +24,7 @@ std::vector<Real> read_companion_image(const std::string& path, const std::strin
         path, text("has ", stack_text(format.frames, "frame", format.height, format.width), ", but ", role, " needs ",
                    stack[0] == 1 ? "" : "1 or ", stack_text(stack[0], "frame", stack[1], stack[2])));
   }
-  return std::move(image.samples);
+  return image;
 }
 
 }  // namespace graphloop::cli

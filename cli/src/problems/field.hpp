@@ -22,6 +22,7 @@ template <Precision Real>
 struct GridField {
   std::vector<Index> size;
   std::vector<Real> values;
+  io::ImageFormat source{};  ///< That of the file which it came from, if any.
 };
 
 inline std::string text_of_size(const std::vector<Index>& size) {
@@ -57,14 +58,19 @@ Shape<Rank> shape_of(const std::vector<Index>& size) {
   return extents;
 }
 
-/// Returns the format for writing a field. It keeps the values unrounded, except that a PNG is colour-mapped.
+/// Returns the format for writing a field, which lies in space as its `source` does. It keeps the values unrounded,
+/// except that a PNG is colour-mapped.
 template <Precision Real>
-io::ImageFormat format_of_field(const std::vector<Index>& size) {
+io::ImageFormat format_of_field(const std::vector<Index>& size, const io::ImageFormat& source) {
   return {.frames = size.size() == 3 ? size[0] : 1,
           .height = size.end()[-2],
           .width = size.back(),
           .sample_type = io::sample_type_of<Real>,
-          .array_shape = size};
+          .array_shape = size,
+          .axes = source.axes,
+          .orientation = source.orientation,
+          .resolution = source.resolution,
+          .description = source.description};
 }
 
 struct Statistics {
@@ -80,7 +86,9 @@ struct Statistics {
 /// Returns the statistics of the values of all the processes together.
 template <Precision Real>
 Statistics statistics_of(std::span<const Real> values, const Processes& processes = {}) {
-  double sum = 0, min = INFINITY, max = -min, non_finite = 0;
+  // The wider type holds the sum of any doubles.
+  long double sum = 0;
+  double min = INFINITY, max = -min, non_finite = 0;
   for (const double value : values) {
     sum += value;
     min = std::min(min, value);
@@ -88,8 +96,9 @@ Statistics statistics_of(std::span<const Real> values, const Processes& processe
     non_finite += std::isfinite(value) ? 0 : 1;
   }
   const double count = processes.combine(Combination::sum, static_cast<double>(values.size()));
-  return {processes.combine(Combination::sum, sum) / count, processes.combine(Combination::min, min),
-          processes.combine(Combination::max, max), processes.combine(Combination::sum, non_finite) == 0};
+  return {processes.combine(Combination::sum, static_cast<double>(sum / count)),
+          processes.combine(Combination::min, min), processes.combine(Combination::max, max),
+          processes.combine(Combination::sum, non_finite) == 0};
 }
 
 }  // namespace graphloop::cli

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <graphloop/error.hpp>
 #include <graphloop/loop.hpp>
 
 namespace graphloop::cli {
@@ -37,6 +38,19 @@ void declare_edges(const Subcommand& command, EdgeArguments& edges) {
                  "What lies past the edge");
   command.number("--boundary-value", edges.value, {"a number", [](double /*value*/) { return true; }},
                  "The value past a fixed boundary");
+}
+
+void EdgeArguments::check(bool in_float) const {
+  if (value != 0 && boundary != Boundary::fixed)
+    throw UsageError("--boundary-value is what lies past a fixed boundary. Give --boundary fixed too.");
+  if (in_float && std::isinf(static_cast<float>(value)))
+    throw UsageError("--boundary-value is too large for a float. Give --precision double.");
+}
+
+void declare_palette(const Subcommand& command, io::Palette& palette) {
+  using enum io::Palette;
+  command.choice("--palette", palette, {{"auto", automatic}, {"colours", colours}, {"stored", stored}},
+                 "What an image with a palette gives; auto is colours, or stored values for ImageJ and OME");
 }
 
 void declare_mpi(const Subcommand& command, MpiArguments& mpi) {

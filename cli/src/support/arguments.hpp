@@ -21,6 +21,7 @@ struct RunArguments {
   bool in_float = false;
   std::optional<std::string> output;
   std::optional<std::string> history;
+  io::Palette palette = io::Palette::automatic;
   Printing printing;
 };
 
@@ -28,6 +29,9 @@ struct RunArguments {
 struct EdgeArguments {
   Boundary boundary;
   double value = 0;
+
+  /// Throws UsageError if the value does not suit the boundary or the precision.
+  void check(bool in_float) const;
 };
 
 struct MpiArguments {
@@ -43,6 +47,7 @@ void declare_computation(const Subcommand& command, RunArguments& arguments, con
 /// Declares all that declare_computation() does, and also --precision and --history.
 void declare_run(const Subcommand& command, RunArguments& arguments, const std::string& output_help);
 void declare_edges(const Subcommand& command, EdgeArguments& edges);
+void declare_palette(const Subcommand& command, io::Palette& palette);
 void declare_last_axis(const Subcommand& command, io::LastAxis& last_axis);
 /// Declares --size, which gives two or three extents, slowest first.
 void declare_size(const Subcommand& command, std::vector<Index>& size, const std::string& help);

@@ -6,7 +6,7 @@ namespace graphloop::cli {
 /// From now on, Ctrl-C exits with ExitStatus::interrupted.
 void handle_interrupts();
 
-/// From now on, Ctrl-C only sets interrupted().
+/// From now on, the first Ctrl-C only sets interrupted().
 void defer_interrupts();
 
 bool interrupted();

@@ -18,8 +18,8 @@ using Record = std::vector<Field>;
 struct Field {
   std::string key;
   /// A number that is not finite is printed as null.
-  std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<std::string>,
-               std::vector<Record>>
+  std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>,
+               std::vector<std::string>, std::vector<Record>>
       value;
 };
 

@@ -35,8 +35,10 @@ class Processes {
   virtual double combine(Combination /*how*/, double value) const { return value; }
   virtual Report run(Program& program, const Monitor& monitor) const { return program.run(monitor); }
 
-  /// Opens a field's file and returns its size. It may fill `values` at once, or leave that to read().
-  virtual std::vector<Index> open(const std::string& path, const std::vector<Index>& wanted, AnyValues values) const;
+  /// Opens a field's file and returns its format, whose `array_shape` is the field's size. It may fill `values` at
+  /// once, or leave that to read().
+  virtual io::ImageFormat open(const std::string& path, io::Palette palette, const std::vector<Index>& wanted,
+                               AnyValues values) const;
   /// After open(), fills `values` with the layers that this process holds. Halos that wrap round are set to zero.
   virtual void read(const std::string& /*path*/, const Subdomain& /*part*/, AnyValues /*values*/) const {}
 

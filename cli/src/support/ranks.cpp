@@ -39,13 +39,13 @@ class Ranks final : public Processes {
 
   Report run(Program& program, const Monitor& monitor) const override { return world_.run(program, monitor); }
 
-  std::vector<Index> open(const std::string& path, const std::vector<Index>& wanted,
-                          AnyValues /*values*/) const override {
+  io::ImageFormat open(const std::string& path, io::Palette /*palette*/, const std::vector<Index>& wanted,
+                       AnyValues /*values*/) const override {
     if (io::identify(path) != io::FileKind::npy)
       throw io::InputError(path, "is not an .npy file, which is all that --mpi reads");
-    std::vector<Index> size = io::read_npy_header(path).shape;
+    const std::vector<Index> size = io::read_npy_header(path).shape;
     check_size(path, size, wanted);
-    return size;
+    return {.array_shape = size};
   }
 
   void read(const std::string& path, const Subdomain& part, AnyValues values) const override {

@@ -30,12 +30,14 @@ bool is_same_file(const std::optional<std::string>& first, const std::optional<s
 
 }  // namespace
 
-void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept) {
+void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept,
+                        const std::optional<std::string>& start) {
   if (arguments.history) {
     io::check_csv_output(*arguments.history);
     if (is_same_file(arguments.history, arguments.output)) {
       throw io::InputError(*arguments.history, "is both --output and --history; give each its own file");
     }
+    if (start) check_destinations({.history = arguments.history}, {start});
   }
   for (const std::optional<std::string>& input : kept) {
     if (input && (is_same_file(input, arguments.output) || is_same_file(input, arguments.history))) {

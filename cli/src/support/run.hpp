@@ -14,7 +14,9 @@
 namespace graphloop::cli {
 
 /// Throws unless the history can be written, and neither it nor the output would replace the other or a file in `kept`.
-void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept);
+/// The output may replace the `start` of the iterations, but the history may not.
+void check_destinations(const RunArguments& arguments, std::initializer_list<std::optional<std::string>> kept,
+                        const std::optional<std::string>& start = {});
 
 /// Makes a subcommand's context. On the host back end, it also makes allocations throw once they outgrow the memory.
 Context make_context(Backend backend);

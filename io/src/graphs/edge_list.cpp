@@ -7,10 +7,12 @@
 
 #include <graphloop/io/errors.hpp>
 
+#include "common/numbers.hpp"
 #include "common/text.hpp"
 #include "graphs/edge_titles.hpp"
 #include "graphs/name_table.hpp"
 #include "graphs/node_ids.hpp"
+#include "graphs/other_formats.hpp"
 #include "graphs/row_splitter.hpp"
 
 namespace graphloop::io {
@@ -31,15 +33,64 @@ std::size_t filled_width(const Cells& cells) {
 
 class EdgeListParser {
  public:
-  explicit EdgeListParser(LineReader& lines) : lines_(lines), splitter_(lines), nodes_(lines.file()) {}
+  EdgeListParser(LineReader& lines, const GraphOptions& options)
+      : lines_(lines),
+        options_(options),
+        splitter_(lines, options.has_comments),
+        nodes_(lines.file()),
+        sample_(lines.file().path(), lines.line()) {}
 
   EdgeList parse() && {
-    const bool titled = parse_first_row();
+    try {
+      read_rows();
+    } catch (const InputError& error) {
+      sample_rest();
+      const std::optional<std::string> format = sample_.other_format(true);
+      if (!format) throw;
+      const std::string& path = lines_.file().path();
+      throw InputError(path, concat(refusal_of(*format), "\nAs an edge list: ", error.what()));
+    }
+    if (const std::optional<std::string> format = sample_.other_format(false)) lines_.file().fail(refusal_of(*format));
+    graph_.doubts = sample_.doubts();
+    graph_.names = std::move(nodes_).release();
+    return std::move(graph_);
+  }
+
+ private:
+  static std::string refusal_of(const std::string& format) {
+    return concat("looks like ", format, ", which is not read; save it as Matrix Market, or with one edge a row under ",
+                  R"(the header "source" and "target")");
+  }
+
+  // Moves to the next line that is not a comment, and returns whether there is one.
+  bool advance_to_row() {
+    for (lines_.advance(); options_.has_comments && lines_.at_comment(); lines_.advance()) {
+      const std::string_view line = trim(lines_.line());
+      sample_.add_comment(line);
+      // With no header, a comment that holds numbers is an edge that was struck out.
+      const bool is_struck_out = !sample_.is_titled && is_digits(line.substr(1, 1));
+      if (!is_struck_out && splitter_.could_be_row(first_row_.size()) && graph_.commented_rows++ == 0)
+        graph_.first_commented_line = lines_.line_number();
+    }
+    return !lines_.at_end();
+  }
+
+  // After an error, looks at as many more rows as can be split, to tell what the file is.
+  void sample_rest() {
+    try {
+      while (advance_to_row()) sample_.add(splitter_.split());
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
+    }
+  }
+
+  void read_rows() {
+    const bool titled = sample_.is_titled = parse_first_row();
     StrayRowWatch watch;
-    while (lines_.advance_to_data()) {
+    while (advance_to_row()) {
       const Cells& cells = splitter_.split();
       if (filled_width(cells) == 0) continue;
       if (titled && std::equal(cells.begin(), cells.end(), first_row_.begin(), first_row_.end())) continue;
+      sample_.add(cells);
       check_columns(cells);
       add_edge(cells);
       watch.observe(cells[columns_.source], cells[columns_.target], lines_.line_number());
@@ -53,11 +104,8 @@ class EdgeListParser {
     watch.refuse_stray_row(lines_.file().path());
     refuse_tag_column();
     refuse_doubtful_ids(nodes_, lines_.file());
-    graph_.names = std::move(nodes_).release();
-    return std::move(graph_);
   }
 
- private:
   [[noreturn]] void fail_on_first_row(const std::string& cause) const {
     throw InputError(lines_.file().path(), first_line_, cause);
   }
@@ -65,6 +113,7 @@ class EdgeListParser {
   // Parses the first row, and returns whether it is known to be a header.
   bool parse_first_row() {
     const Cells& cells = splitter_.split();
+    sample_.add(cells);
     first_row_.assign(cells.begin(), cells.end());
     first_line_ = lines_.line_number();
     first_width_ = filled_width(cells);
@@ -93,8 +142,8 @@ class EdgeListParser {
 
   void add_edge(const Cells& cells) {
     if (cells[columns_.source].empty() || cells[columns_.target].empty()) lines_.fail("a node id is missing");
-    push_checked(graph_.sources, nodes_.insert(cells[columns_.source]), lines_.file().path());
-    push_checked(graph_.targets, nodes_.insert(cells[columns_.target]), lines_.file().path());
+    push_checked(graph_.sources, nodes_.insert(spellings_.first_of(cells[columns_.source])), lines_.file().path());
+    push_checked(graph_.targets, nodes_.insert(spellings_.first_of(cells[columns_.target])), lines_.file().path());
   }
 
   bool recurs(std::int32_t node) const {
@@ -107,6 +156,36 @@ class EdgeListParser {
   // Returns how many distinct nodes the first row named. They are the ones with the lowest numbers.
   std::int32_t first_row_nodes() const { return graph_.targets.front() + 1; }
 
+  // Whether the cell is a whole number, and these ends of the edges after the first are whole numbers no greater.
+  bool bounds_later(const std::vector<std::int32_t>& ends, const std::string& cell) const {
+    return is_digits(cell) && std::all_of(ends.begin() + 1, ends.end(), [&](std::int32_t node) {
+             const std::string& id = nodes_.names()[static_cast<std::size_t>(node)];
+             return is_digits(id) && (id.size() == cell.size() ? id <= cell : id.size() < cell.size());
+           });
+  }
+
+  // A few edges are never given far more nodes than they can touch.
+  bool could_count_nodes(const std::string& cell) const {
+    return bounds_later(graph_.sources, cell) && bounds_later(graph_.targets, cell) &&
+           to_real<double>(cell) <= product(graph_.sources.size(), graph_.sources.size());
+  }
+
+  bool first_row_could_be_counts(bool first_recurs, bool second_recurs) const {
+    const std::string &first = first_row_[0], &second = first_row_[1];
+    const std::size_t later_edges = graph_.sources.size() - 1;
+    const std::size_t later_nodes = nodes_.names().size() - (first_recurs || first_row_nodes() == 1 ? 1 : 2);
+    const std::string edges = concat(later_edges);
+    const bool ends_with_edges = first_width_ == 3 && first_row_[2] == edges;
+    if (second == edges && ((first == concat(later_nodes) && !second_recurs) || could_count_nodes(first))) return true;
+    if (ends_with_edges && first == second) return true;
+    // In a tiny graph these rarer forms come about by chance: the edges counted first, or counted once where the rows
+    // have both directions, and the size of a matrix that is not square.
+    return later_edges > 3 &&
+           ((!first_recurs && first == edges && could_count_nodes(second)) ||
+            (!second_recurs && later_edges % 2 == 0 && second == concat(later_edges / 2) && could_count_nodes(first)) ||
+            (ends_with_edges && bounds_later(graph_.sources, first) && bounds_later(graph_.targets, second)));
+  }
+
   bool first_row_is_header() const {
     const std::vector<std::string>& names = nodes_.names();
     const std::size_t later_edges = graph_.sources.size() - 1;
@@ -114,12 +193,7 @@ class EdgeListParser {
     const bool source_recurs = recurs(0);
     const bool target_recurs = recurs(graph_.targets.front());
     if (is_number(first_row_[0]) || is_number(first_row_[1])) {
-      const std::size_t later_nodes = names.size() - (source_recurs || first_row_nodes() == 1 ? 1 : 2);
-      const bool has_counts =
-          !target_recurs && first_row_[0] == concat(later_nodes) && first_row_[1] == concat(later_edges);
-      const bool is_size_line =
-          first_width_ == 3 && first_row_[0] == first_row_[1] && first_row_[2] == concat(later_edges);
-      if (has_counts || is_size_line) {
+      if (first_row_could_be_counts(source_recurs, target_recurs)) {
         fail_on_first_row(concat("this row could be an edge, or the numbers of nodes and edges", header_hint));
       }
       return false;
@@ -156,8 +230,11 @@ class EdgeListParser {
   }
 
   LineReader& lines_;
+  GraphOptions options_;
   RowSplitter splitter_;
   NameTable nodes_;
+  Spellings spellings_;
+  RowSample sample_;
   EdgeList graph_;
   EdgeColumns columns_;
   std::vector<std::string> first_row_;
@@ -168,10 +245,10 @@ class EdgeListParser {
 
 }  // namespace
 
-EdgeList read_edge_list(LineReader& lines) {
+EdgeList read_edge_list(LineReader& lines, const GraphOptions& options) {
   while (!lines.at_end() && lines.line().find_first_not_of(",; \t") == std::string_view::npos) lines.advance_to_data();
   if (lines.at_end()) lines.file().fail("holds no edges");
-  return EdgeListParser(lines).parse();
+  return EdgeListParser(lines, options).parse();
 }
 
 }  // namespace graphloop::io

@@ -8,6 +8,6 @@
 namespace graphloop::io {
 
 /// Reads from the current line, which is not a comment, to the end.
-EdgeList read_edge_list(LineReader& lines);
+EdgeList read_edge_list(LineReader& lines, const GraphOptions& options);
 
 }  // namespace graphloop::io

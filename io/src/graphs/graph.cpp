@@ -34,10 +34,10 @@ EdgeList read_adjacency_matrix(LineReader& lines) {
 
 }  // namespace
 
-EdgeList read_graph(const std::string& path) {
+EdgeList read_graph(const std::string& path, const GraphOptions& options) {
   InputFile file(path);
   LineReader lines(file);
-  return find_banner(lines) ? read_adjacency_matrix(lines) : read_edge_list(lines);
+  return find_banner(lines) ? read_adjacency_matrix(lines) : read_edge_list(lines, options);
 }
 
 }  // namespace graphloop::io

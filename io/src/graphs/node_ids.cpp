@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <memory>
+
+#include <utf8proc.h>
 
 #include <graphloop/io/errors.hpp>
 
@@ -49,6 +53,15 @@ bool is_fragment(std::string_view id) {
 
 bool is_number(std::string_view cell) {
   return is_digits(cell) || (!cell.empty() && !is_letter(cell.front()) && to_real<double>(cell));
+}
+
+std::string_view Spellings::first_of(std::string_view id) {
+  if (std::ranges::all_of(id, [](char c) { return static_cast<unsigned char>(c) < 128; })) return id;
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> composed(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(std::string(id).c_str())), std::free);
+  // An id that is not UTF-8 is only ever equal to itself.
+  if (!composed) return id;
+  return first_.try_emplace(reinterpret_cast<const char*>(composed.get()), id).first->second;
 }
 
 void refuse_doubtful_ids(const NameTable& nodes, const InputFile& file) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "graphs/name_table.hpp"
 
@@ -11,6 +12,16 @@ namespace graphloop::io {
 
 /// Whether the cell is a decimal number. "NaN" and "Inf" count as names, not numbers.
 bool is_number(std::string_view cell);
+
+/// Gives ids that Unicode takes for the same text, such as é as one character and as two, the spelling that came first.
+class Spellings {
+ public:
+  /// The result lasts as long as this and the id do.
+  std::string_view first_of(std::string_view id);
+
+ private:
+  std::unordered_map<std::string, std::string> first_;  // By composed form.
+};
 
 /// Fails if an id is a piece of some other notation, or if two ids differ only in spelling.
 void refuse_doubtful_ids(const NameTable& nodes, const InputFile& file);

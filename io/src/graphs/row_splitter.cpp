@@ -45,7 +45,17 @@ char choose_separator(std::string_view line) {
 
 }  // namespace
 
-RowSplitter::RowSplitter(const LineReader& lines) : lines_(lines), separator_(choose_separator(lines.line())) {}
+RowSplitter::RowSplitter(const LineReader& lines, bool has_comments)
+    : lines_(lines), separator_(choose_separator(lines.line())), has_comments_(has_comments) {}
+
+bool RowSplitter::could_be_row(std::size_t width) const {
+  const std::string_view line = trim(lines_.line());
+  if (line.size() < 2 || line[1] == ' ') return false;
+  std::size_t cells = 1;
+  for (std::size_t at = 1; at < line.size(); ++at)
+    cells += is_separator(line[at]) && !(splits_at_blanks() && is_blank(line[at - 1])) ? 1 : 0;
+  return cells == width;
+}
 
 const std::vector<std::string_view>& RowSplitter::split() {
   std::string_view rest = lines_.line();
@@ -71,7 +81,7 @@ bool RowSplitter::is_separator(char c) const { return splits_at_blanks() ? is_bl
 
 bool RowSplitter::ends_row(std::string_view rest) const {
   if (!splits_at_blanks()) return false;
-  return rest.empty() || (cells_.size() >= 2 && (is_comment(rest) || rest.starts_with('{')));
+  return rest.empty() || (cells_.size() >= 2 && ((has_comments_ && is_comment(rest)) || rest.starts_with('{')));
 }
 
 std::string_view RowSplitter::take_quoted(std::string_view& rest) {
@@ -92,7 +102,7 @@ std::string_view RowSplitter::take_bare(std::string_view& rest) const {
     rest.remove_prefix(cell.size());
     cell = trim(cell);
     // A name may hold a # ("Room #5"), but after a number or between blanks it starts a comment.
-    if (const std::size_t mark = cell.find(" #"); mark != std::string_view::npos) {
+    if (const std::size_t mark = cell.find(" #"); has_comments_ && mark != std::string_view::npos) {
       const std::string_view before = trim(cell.substr(0, mark));
       if (is_digits(before) || cell.substr(mark).starts_with(" # ")) {
         rest = {};
@@ -100,7 +110,7 @@ std::string_view RowSplitter::take_bare(std::string_view& rest) const {
       }
     }
   }
-  if (cells_.size() == 1 && is_comment(cell)) {
+  if (has_comments_ && cells_.size() == 1 && is_comment(cell)) {
     lines_.fail(concat("the name ", excerpt(cell), " would be taken for a comment at the start of a line; ",
                        "put such names in double quotes"));
   }

@@ -13,9 +13,12 @@ namespace graphloop::io {
 class RowSplitter {
  public:
   /// Takes the separator from the reader's current line.
-  explicit RowSplitter(const LineReader& lines);
+  RowSplitter(const LineReader& lines, bool has_comments);
 
   bool splits_at_blanks() const { return separator_ == ' '; }
+
+  /// Whether the current line, which is a comment, would be a row of `width` cells if its mark were part of an id.
+  bool could_be_row(std::size_t width) const;
 
   /// The cells of the reader's current line, less quotes, outer blanks, a comment or NetworkX's {attributes}. They
   /// last until the reader moves or the next call.
@@ -29,6 +32,7 @@ class RowSplitter {
 
   const LineReader& lines_;
   char separator_;  // A space stands for any run of blanks.
+  bool has_comments_;
   std::vector<std::string_view> cells_;
   std::string unquoted_;
 };

@@ -69,13 +69,23 @@ class MappedRows : public RowSource {
 
 }  // namespace
 
-void write_colour_map(const std::string& path, std::int64_t height, std::int64_t width, Values field,
-                      std::optional<ColourRange> range) {
-  const ImageFormat picture{.height = height, .width = width, .channels = 3, .sample_type = SampleType::uint8};
-  require_shape(field, {height, width});
+void write_field_picture(const std::string& path, const ImageFormat& format, const Values& field,
+                         std::optional<ColourRange> range) {
+  const ImageFormat picture{.height = format.height,
+                            .width = format.width,
+                            .channels = 3,
+                            .sample_type = SampleType::uint8,
+                            .orientation = format.orientation,
+                            .resolution = format.resolution};
+  require_shape(field, {format.height, format.width});
   require_picture_size(path, picture);
   std::visit([&](auto values) { write_png(path, picture, MappedRows(values, range ? *range : finite_range(values))); },
              field);
+}
+
+void write_colour_map(const std::string& path, std::int64_t height, std::int64_t width, Values field,
+                      std::optional<ColourRange> range) {
+  write_field_picture(path, {.height = height, .width = width}, field, range);
 }
 
 }  // namespace graphloop::io

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <stdexcept>
 
 #include <graphloop/io/image.hpp>
 #include <graphloop/io/output_file.hpp>
@@ -8,6 +9,7 @@
 #include "images/image_codecs.hpp"
 #include "images/npy_reader.hpp"
 #include "images/sample_codec.hpp"
+#include "images/stack_description.hpp"
 
 namespace graphloop::io {
 namespace {
@@ -38,7 +40,8 @@ ImageFormat interpret_axes(const NpyHeader& header, LastAxis last_axis, const In
 Shape array_shape_of(const ImageFormat& format) {
   if (!format.array_shape.empty()) return format.array_shape;
   Shape shape{format.height, format.width};
-  if (format.frames != 1) shape.insert(shape.begin(), format.frames);
+  for (const StackAxis& axis : format.axes) shape.insert(shape.end() - 2, axis.extent);
+  if (format.frames != 1 && format.axes.empty()) shape.insert(shape.begin(), format.frames);
   if (format.channels != 1) shape.push_back(format.channels);
   return shape;
 }
@@ -58,6 +61,12 @@ Encoding choose_encoding(const std::string& path, const ImageFormat& format) {
     throw InputError(path, concat("a PNG cannot hold ", format.channels, " channels of ", name_of(format.sample_type),
                                   "; use .tif or .npy"));
   }
+  for (std::int64_t channel = 0; channel < format.channels; ++channel) {
+    if (format.is_alpha(channel) != (usual_band(channel, format.channels) == Band::alpha)) {
+      throw InputError(path, concat("in a PNG, alpha is the last of two or four channels, but channel ", channel,
+                                    format.is_alpha(channel) ? " is" : " is not", " alpha; use .tif or .npy"));
+    }
+  }
   return is_picture ? Encoding::png : Encoding::colour_map;
 }
 
@@ -76,23 +85,55 @@ class QuantisedRows : public RowSource {
 
 }  // namespace
 
-template <Precision Real>
-Image<Real> read_image(const std::string& path, LastAxis last_axis) {
-  InputFile file(path);
-  const FileKind kind = file.kind();
-  if (kind == FileKind::png) return read_png<Real>(file);
-  if (kind == FileKind::tiff) {
-    Image<Real> image = read_tiff<Real>(file);
-    require_finite(image.samples, array_shape_of(image.format), file.path());
-    return image;
-  }
-  if (kind != FileKind::npy) file.fail("is not a PNG, TIFF or .npy file");
-  const NpyHeader header = read_npy_header(file);
-  return {interpret_axes(header, last_axis, file), read_npy_values<Real>(file, header)};
+Band usual_band(std::int64_t channel, std::int64_t channels) {
+  if (channels > most_colour_channels) return channel == 0 ? Band::colour : Band::data;
+  return channels % 2 == 0 && channel == channels - 1 ? Band::alpha : Band::colour;
 }
 
-template Image<float> read_image(const std::string&, LastAxis);
-template Image<double> read_image(const std::string&, LastAxis);
+Band ImageFormat::band(std::int64_t channel) const {
+  return bands.empty() ? usual_band(channel, channels) : bands.at(static_cast<std::size_t>(channel));
+}
+
+std::int64_t ImageFormat::colours() const {
+  std::int64_t count = 0;
+  for (std::int64_t channel = 0; channel < channels; ++channel) count += is_alpha(channel) ? 0 : 1;
+  return count;
+}
+
+std::int64_t ImageFormat::extent(char letter) const {
+  const auto axis = std::ranges::find(axes, letter, &StackAxis::letter);
+  return axis == axes.end() ? 1 : axis->extent;
+}
+
+std::int64_t ImageFormat::position(char letter, std::int64_t frame) const {
+  std::int64_t stride = frames;
+  for (const StackAxis& axis : axes) {
+    stride /= axis.extent;
+    if (axis.letter == letter) return frame / stride % axis.extent;
+  }
+  return 0;
+}
+
+template <Precision Real>
+Image<Real> read_image(const std::string& path, const ImageOptions& options) {
+  InputFile file(path);
+  const FileKind kind = file.kind();
+  if (kind == FileKind::png) return read_png<Real>(file, options.palette);
+  Image<Real> image;
+  if (kind == FileKind::tiff) {
+    image = read_tiff<Real>(file, options.palette);
+  } else if (kind == FileKind::npy) {
+    const NpyHeader header = read_npy_header(file);
+    image = {interpret_axes(header, options.last_axis, file), read_npy_values<Real>(file, header, true)};
+  } else {
+    file.fail("is not a PNG, TIFF or .npy file");
+  }
+  if (!options.allows_non_finite) require_finite(image.samples, array_shape_of(image.format), file.path());
+  return image;
+}
+
+template Image<float> read_image(const std::string&, const ImageOptions&);
+template Image<double> read_image(const std::string&, const ImageOptions&);
 
 void require_picture_size(const std::string& path, const ImageFormat& format) {
   constexpr std::int64_t longest_side = std::numeric_limits<std::int32_t>::max();
@@ -112,6 +153,10 @@ void check_image_output(const std::string& path, const ImageFormat& format) {
 void write_image(const std::string& path, const ImageFormat& format, Values samples,
                  std::optional<ColourRange> colours) {
   require_shape(samples, {format.frames, format.height, format.width, format.channels});
+  if (!format.axes.empty() && frames_of(format.axes) != static_cast<double>(format.frames))
+    throw std::invalid_argument(concat("the axes do not come to ", format.frames, " frames"));
+  if (!format.bands.empty() && std::ssize(format.bands) != format.channels)
+    throw std::invalid_argument(concat("there are ", format.bands.size(), " bands for ", format.channels, " channels"));
   switch (choose_encoding(path, format)) {
     case Encoding::npy:
       return write_npy(path, array_shape_of(format), samples);
@@ -120,7 +165,7 @@ void write_image(const std::string& path, const ImageFormat& format, Values samp
     case Encoding::png:
       return write_png(path, format, QuantisedRows(samples, format.sample_type));
     case Encoding::colour_map:
-      return write_colour_map(path, format.height, format.width, samples, colours);
+      return write_field_picture(path, format, samples, colours);
   }
 }
 

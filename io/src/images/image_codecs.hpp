@@ -12,10 +12,13 @@
 namespace graphloop::io {
 
 template <Precision Real>
-Image<Real> read_png(InputFile& file);
+Image<Real> read_png(InputFile& file, Palette palette);
 
 template <Precision Real>
-Image<Real> read_tiff(InputFile& file);
+Image<Real> read_tiff(InputFile& file, Palette palette);
+
+/// Returns what a channel is if ImageFormat::bands is empty.
+Band usual_band(std::int64_t channel, std::int64_t channels);
 
 /// Makes the rows of a picture on demand, so that no whole copy of it is needed.
 class RowSource {
@@ -28,6 +31,10 @@ class RowSource {
 
 /// Writes a PNG. `format` must be one frame of 1 to 4 channels of uint8 or uint16.
 void write_png(const std::string& path, const ImageFormat& format, const RowSource& rows);
+
+/// Does what write_colour_map does, and keeps the format's resolution and orientation.
+void write_field_picture(const std::string& path, const ImageFormat& format, const Values& field,
+                         std::optional<ColourRange> range);
 
 void write_tiff(const std::string& path, const ImageFormat& format, const Values& samples);
 

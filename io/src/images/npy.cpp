@@ -88,11 +88,11 @@ std::vector<Real> read_npy_layers(const std::string& path, NpyHeader header, std
 }
 
 template <Precision Real>
-std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header) {
+std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header, bool allows_non_finite) {
   std::vector<Real> values =
       decode_npy<Real>(file.path(), header, [&](std::span<char> bytes) { file.read_exactly(bytes); });
   if (!file.peek(1).empty()) file.fail("has more data than its shape " + describe_shape(header.shape) + " describes");
-  require_finite(values, header.shape, file.path());
+  if (!allows_non_finite) require_finite(values, header.shape, file.path());
   return values;
 }
 
@@ -103,8 +103,8 @@ NpyArray<Real> read_npy(const std::string& path) {
   return {header, read_npy_values<Real>(file, header)};
 }
 
-template std::vector<float> read_npy_values(InputFile&, const NpyHeader&);
-template std::vector<double> read_npy_values(InputFile&, const NpyHeader&);
+template std::vector<float> read_npy_values(InputFile&, const NpyHeader&, bool);
+template std::vector<double> read_npy_values(InputFile&, const NpyHeader&, bool);
 template std::vector<float> read_npy_layers(const std::string&, NpyHeader, std::int64_t, std::int64_t,
                                             const ReadBytes&);
 template std::vector<double> read_npy_layers(const std::string&, NpyHeader, std::int64_t, std::int64_t,

@@ -14,6 +14,6 @@ NpyHeader read_npy_header(InputFile& file);
 
 /// Consumes the rest of the file, and returns it in C order.
 template <Precision Real>
-std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header);
+std::vector<Real> read_npy_values(InputFile& file, const NpyHeader& header, bool allows_non_finite = false);
 
 }  // namespace graphloop::io

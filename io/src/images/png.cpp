@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <csetjmp>
@@ -12,6 +13,7 @@
 
 #include "common/text.hpp"
 #include "images/image_codecs.hpp"
+#include "images/png_chunks.hpp"
 #include "images/sample_codec.hpp"
 
 namespace graphloop::io {
@@ -89,6 +91,8 @@ class PngStream {
 
 png_bytep as_png_bytes(char* bytes) { return reinterpret_cast<png_bytep>(bytes); }
 
+png_const_bytep as_png_bytes(const char* bytes) { return reinterpret_cast<png_const_bytep>(bytes); }
+
 void use_native_byte_order(png_structp png) {
   if constexpr (std::endian::native == std::endian::little) png_set_swap(png);
 }
@@ -101,6 +105,8 @@ void read_and_check_header(PngStream& stream, const InputFile& file) {
   stream.run([&](png_structp png, png_infop info) {
     // With the metadata skipped, whatever libpng would let pass with a warning is a fault in the pixels.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, as_png_bytes(png_chunk_names.data()), png_chunk_count);
+    png_set_chunk_malloc_max(png, static_cast<png_alloc_size_t>(std::min<Bytes>(file.capacity(), PNG_UINT_31_MAX)));
     png_set_benign_errors(png, 0);
     png_read_info(png, info);
     width = png_get_image_width(png, info);
@@ -112,17 +118,33 @@ void read_and_check_header(PngStream& stream, const InputFile& file) {
   }
 }
 
+// Takes in the chunks that libpng has kept so far.
+void read_kept_chunks(PngStream& stream, const InputFile& file, ImageFormat& format) {
+  png_unknown_chunkp chunks = nullptr;
+  int count = 0;
+  stream.run([&](png_structp png, png_infop info) { count = png_get_unknown_chunks(png, info, &chunks); });
+  for (const png_unknown_chunk& chunk : std::span(chunks, static_cast<std::size_t>(count))) {
+    read_png_chunk(reinterpret_cast<const char*>(&chunk.name[0]),
+                   {reinterpret_cast<const char*>(chunk.data), chunk.size}, file, format);
+  }
+}
+
 }  // namespace
 
 template <Precision Real>
-Image<Real> read_png(InputFile& file) {
+Image<Real> read_png(InputFile& file, Palette palette) {
   PngStream stream(file);
   read_and_check_header(stream, file);
   Image<Real> image;
   ImageFormat& format = image.format;
   int passes = 1;
+  png_colorp colours = nullptr;
+  int colour_count = 0;
   stream.run([&](png_structp png, png_infop info) {
-    if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) png_set_palette_to_rgb(png);
+    if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
+      palette == Palette::stored ? png_set_packing(png) : png_set_palette_to_rgb(png);
+      if (palette == Palette::stored) png_get_PLTE(png, info, &colours, &colour_count);
+    }
     if (png_get_color_type(png, info) == PNG_COLOR_TYPE_GRAY) png_set_expand_gray_1_2_4_to_8(png);
     use_native_byte_order(png);
     passes = png_set_interlace_handling(png);
@@ -132,6 +154,11 @@ Image<Real> read_png(InputFile& file) {
     format.channels = png_get_channels(png, info);
     format.sample_type = png_get_bit_depth(png, info) == 16 ? SampleType::uint16 : SampleType::uint8;
   });
+  for (const auto level : {&png_color::red, &png_color::green, &png_color::blue}) {
+    for (int index = 0; index < colour_count; ++index)
+      format.palette.push_back(static_cast<std::uint16_t>(257 * (colours[index].*level)));
+  }
+  read_kept_chunks(stream, file, format);
 
   // An interlaced image revisits every row in each pass; any other needs only one row at a time.
   const auto height = static_cast<std::size_t>(format.height);
@@ -155,8 +182,8 @@ Image<Real> read_png(InputFile& file) {
   return image;
 }
 
-template Image<float> read_png(InputFile&);
-template Image<double> read_png(InputFile&);
+template Image<float> read_png(InputFile&, Palette);
+template Image<double> read_png(InputFile&, Palette);
 
 void write_png(const std::string& path, const ImageFormat& format, const RowSource& rows) {
   constexpr std::array colour_types{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
@@ -173,6 +200,11 @@ void write_png(const std::string& path, const ImageFormat& format, const RowSour
     use_native_byte_order(png);
     if (format.white_is_zero) png_set_invert_mono(png);
   });
+  for (const PngChunk& chunk : png_chunks_for(format)) {
+    stream.run([&](png_structp png, png_infop) {
+      png_write_chunk(png, as_png_bytes(chunk.name), as_png_bytes(chunk.data.data()), chunk.data.size());
+    });
+  }
   std::vector<char> row(static_cast<std::size_t>(format.width * format.channels) * sample_size);
   for (std::size_t y = 0; y < static_cast<std::size_t>(format.height); ++y) {
     rows.fill(y, row);

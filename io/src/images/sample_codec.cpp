@@ -108,11 +108,12 @@ void decode_samples(SampleType type, const char* bytes, std::span<Real> values) 
 template void decode_samples(SampleType, const char*, std::span<float>);
 template void decode_samples(SampleType, const char*, std::span<double>);
 
-void encode_samples(SampleType type, const Values& values, std::size_t first, std::span<char> bytes) {
+void encode_samples(SampleType type, const Values& values, std::size_t first, std::span<char> bytes,
+                    std::size_t stride) {
   const auto encode = [&](auto source) {
     with_stored_type(type, [&]<class Stored>(Stored sample) {
       for (std::size_t i = 0; i < bytes.size() / sizeof sample; ++i) {
-        sample = quantise<Stored>(source[first + i]);
+        sample = quantise<Stored>(source[first + i * stride]);
         std::memcpy(&bytes[i * sizeof sample], &sample, sizeof sample);
       }
     });

@@ -21,9 +21,10 @@ std::optional<SampleType> find_sample_type(SampleKind kind, std::size_t size);
 template <Precision Real>
 void decode_samples(SampleType type, const char* bytes, std::span<Real> values);
 
-/// Fills `bytes` with samples in this machine's byte order, made from the values that start at `first`. Integers are
-/// rounded to nearest and clamped, and NaN becomes 0. The type must not be float16.
-void encode_samples(SampleType type, const Values& values, std::size_t first, std::span<char> bytes);
+/// Fills `bytes` with samples in this machine's byte order, made from every `stride`th value from `first` on. Integers
+/// are rounded to nearest and clamped, and NaN becomes 0. The type must not be float16.
+void encode_samples(SampleType type, const Values& values, std::size_t first, std::span<char> bytes,
+                    std::size_t stride = 1);
 
 /// Fails at the first NaN or infinity, giving its index in an array of this shape whose first axis
 /// starts at `first`.

@@ -129,6 +129,11 @@ std::vector<Real> read_column(LineReader& lines, Length wanted) {
     if (std::any_of(cell.begin(), cell.end(), is_blank)) {
       lines.fail("expected one number on the line, but found " + excerpt(cell));
     }
+    if (cell.find_first_of(",;") != std::string_view::npos) {
+      lines.fail(concat(excerpt(cell), " has ", cells_of(cell).size(), " columns",
+                        could_be_one_number(cell) ? ", or a decimal comma or a thousands separator" : "",
+                        "; write one number on each line", could_be_one_number(cell) ? ", with a decimal point" : ""));
+    }
     push_checked(values, parse_real<Real>(cell, lines), lines.file().path());
   }
   require_length(std::ssize(values), wanted, lines.file());

@@ -1,4 +1,5 @@
-// The times are in microseconds. They are fitted on an H200 to updates of a few operations, from 64² to 8192² cells.
+// The times are in microseconds. They are fitted on Hopper GPUs to updates of a few operations, from 64² to 8192²
+// cells.
 #include "stencil/pass_cost.hpp"
 
 #include <algorithm>
@@ -14,7 +15,7 @@ double time_of_pass(const StencilProblem& problem, const PassPlan& plan, double 
   const double arrays = form.fields + form.side_fields;
   // This is the work of a step, as a multiple of that of one five-point field.
   const double work =
-      form.updated_fields() * (form.box ? 1.6 : 1) * (form.radius > 1 ? 1.8 : 1) + (form.metered ? 0.4 : 0);
+      form.updated_fields() * (form.box ? 1.6 : 1) * (form.radius > 1 ? 1.8 : 1) + (form.metered ? 0.95 : 0);
   // Each tile costs `move` for each array, and each step costs `step` for each tile. A step takes at least
   // `step_alone`, the time of a block that has no other blocks to fill its waits.
   const auto tiled = [&](double move, double step_alone, double step) {
@@ -23,7 +24,9 @@ double time_of_pass(const StencilProblem& problem, const PassPlan& plan, double 
   const PatchLayout layout = layout_of(plan.kernel, form);
   switch (plan.kernel) {
     case PassKernel::small_tile:
-      return form.element_bytes == sizeof(float) ? tiled(0.64, 0.22, 0.1) : tiled(1.1, 0.33, 0.19);
+      // A second small block fills few of the first one's waits.
+      return form.element_bytes == sizeof(float) ? tiled(0.64, 0.12 + 0.1 * tiles, 0)
+                                                 : tiled(1.1, 0.14 + 0.19 * tiles, 0);
     case PassKernel::large_tile:
       return layout.min_blocks == 1 ? layout.height() / 128.0 * tiled(2.78, 0.57, 0.57) : tiled(2.55, 0.79, 0.43);
     case PassKernel::column:

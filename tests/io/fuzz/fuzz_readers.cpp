@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <functional>
 #include <set>
+#include <tuple>
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -56,15 +57,22 @@ void vector(const std::string& path) {
 }
 
 void graph(const std::string& path) {
-  const auto [names, sources, targets] = read_graph(path);
+  const EdgeList edges = read_graph(path);
+  const auto& [names, sources, targets] = std::tie(edges.names, edges.sources, edges.targets);
   require(sources.size() == targets.size());
   require(all_below(sources, std::ssize(names)) && all_below(targets, std::ssize(names)));
   require(std::set<std::string_view>(names.begin(), names.end()).size() == names.size());
 }
 
 void image(const std::string& path) {
-  const auto [format, samples] = read_image<float>(path, LastAxis::width);
-  require(!samples.empty() && format.sample_count() == std::ssize(samples) && all_finite(samples));
+  for (const Palette palette : {Palette::stored, Palette::automatic, Palette::colours}) {
+    const auto [format, samples] = read_image<float>(path, {LastAxis::width, palette});
+    require(!samples.empty() && format.sample_count() == std::ssize(samples) && all_finite(samples));
+    std::int64_t frames = 1;
+    for (const StackAxis& axis : format.axes) frames *= axis.extent;
+    require(format.axes.empty() || frames == format.frames);
+    require(format.bands.empty() || std::ssize(format.bands) == format.channels);
+  }
 }
 
 }  // namespace graphloop::io::fuzz

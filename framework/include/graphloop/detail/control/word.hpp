@@ -6,7 +6,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include <cuda/std/bit>
+// The whole of <cuda/std/bit> fails in a .cpp file that nvcc compiles.
+#include <cuda/std/__bit/bit_cast.h>
 
 #include <graphloop/types.hpp>
 
