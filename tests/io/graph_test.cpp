@@ -88,6 +88,11 @@ TEST_F(Graphs, DoubtColumnsThatMayNotHoldIds) {
   EXPECT_THAT(read_graph(save("0 1 7\n1 2 9\n2 3 5\n3 4 8\n4 0 7\n")).doubts, testing::IsEmpty());
 }
 
+TEST_F(Graphs, DoubtIdsThatAreNearlyAlike) {
+  for (const char* text : {"Ann,bob\nbob,ann\n", "Ann,bob\nbob,ANN.\n", "ann,bob\nbob,\uFF41nn\n"})
+    EXPECT_THAT(read_graph(save(text)).doubts, testing::ElementsAre(testing::HasSubstr("are two nodes"))) << text;
+}
+
 TEST_F(Graphs, RefuseOtherFormatsByName) {
   for (const auto& [text, name] : std::vector<std::pair<std::string, std::string>>{
            {"0,1,1\n1,0,1\n1,1,0\n", "an adjacency matrix"},

@@ -212,6 +212,10 @@ TEST_F(Vectors, ReadAsSeveralColumnsFromEveryFormat) {
     EXPECT_EQ(read_vectors<double>(save(bytes), 2), (std::vector<Doubles>{{1, 2}}));
 }
 
+TEST_F(Vectors, PassOverASpreadsheetsEmptyRows) {
+  EXPECT_EQ(read_vectors<double>(save("a,b\n1,2\n,\n3,4\n,\n"), 2), (std::vector<Doubles>{{1, 3}, {2, 4}}));
+}
+
 TEST_F(Vectors, RefuseColumnsThatCouldBeMisread) {
   expect_refusals([](const std::string& file) { read_vector<double>(file); },
                   {{"1.5,2\n", ":1: \"1.5,2\" has 2 columns; write one number on each line"},

@@ -52,6 +52,7 @@ class EdgeListParser {
     }
     if (const std::optional<std::string> format = sample_.other_format(false)) lines_.file().fail(refusal_of(*format));
     graph_.doubts = sample_.doubts();
+    if (const std::optional<std::string> doubt = doubt_similar_ids(nodes_)) graph_.doubts.push_back(*doubt);
     graph_.names = std::move(nodes_).release();
     return std::move(graph_);
   }

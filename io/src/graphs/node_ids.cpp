@@ -40,6 +40,18 @@ std::string plain_name(std::string_view name) {
   return std::string(trim(plain += name));
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 128; });
+}
+
+// Returns the text in one of Unicode's normal forms, or as it is if it is not UTF-8.
+std::string normalised(std::string_view text, decltype(&utf8proc_NFC) form) {
+  const std::string terminated(text);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> result(
+      form(reinterpret_cast<const utf8proc_uint8_t*>(terminated.c_str())), std::free);
+  return result ? reinterpret_cast<const char*>(result.get()) : terminated;
+}
+
 // Whether `id`, which must not be empty, is a piece of a row such as "1 -> 2", "(1, 2)", "1: 2" or "1 2,0.5".
 bool is_fragment(std::string_view id) {
   if (is_one_of(id, "-> -- <- <-> =>")) return true;
@@ -56,12 +68,22 @@ bool is_number(std::string_view cell) {
 }
 
 std::string_view Spellings::first_of(std::string_view id) {
-  if (std::ranges::all_of(id, [](char c) { return static_cast<unsigned char>(c) < 128; })) return id;
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> composed(
-      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(std::string(id).c_str())), std::free);
-  // An id that is not UTF-8 is only ever equal to itself.
-  if (!composed) return id;
-  return first_.try_emplace(reinterpret_cast<const char*>(composed.get()), id).first->second;
+  if (is_ascii(id)) return id;
+  return first_.try_emplace(normalised(id, utf8proc_NFC), id).first->second;
+}
+
+std::optional<std::string> doubt_similar_ids(const NameTable& nodes) {
+  std::unordered_map<std::string, std::string_view> changed;  // By folded form.
+  for (const std::string& name : nodes.names()) {
+    std::string folded = is_ascii(name) ? lower_case(name) : normalised(name, utf8proc_NFKC_Casefold);
+    if (folded.ends_with('.')) folded.pop_back();
+    if (folded == name) continue;
+    const std::string_view other = nodes.contains(folded) ? folded : changed.try_emplace(folded, name).first->second;
+    if (other != name)
+      return concat("the ids ", excerpt(other), " and ", excerpt(name),
+                    " are two nodes; if they are one, spell them alike");
+  }
+  return std::nullopt;
 }
 
 void refuse_doubtful_ids(const NameTable& nodes, const InputFile& file) {

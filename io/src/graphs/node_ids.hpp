@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -22,6 +23,9 @@ class Spellings {
  private:
   std::unordered_map<std::string, std::string> first_;  // By composed form.
 };
+
+/// Names the first two ids that differ only in case, in the width of their letters or by a final full stop.
+std::optional<std::string> doubt_similar_ids(const NameTable& nodes);
 
 /// Fails if an id is a piece of some other notation, or if two ids differ only in spelling.
 void refuse_doubtful_ids(const NameTable& nodes, const InputFile& file);

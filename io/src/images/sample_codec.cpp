@@ -7,6 +7,8 @@
 #include <limits>
 #include <stdexcept>
 
+#include <graphloop/io/errors.hpp>
+
 #include "common/text.hpp"
 
 namespace graphloop::io {

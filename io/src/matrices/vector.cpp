@@ -145,13 +145,16 @@ Columns<Real> read_table(LineReader& lines, const Wanted& wanted, bool has_title
   Columns<Real> table{.count = cells_of(lines.line()).size()};
   bool is_ambiguous = !has_titles;
   std::int64_t rows = 0;
-  for (; !lines.at_end(); lines.advance_to_data(), ++rows) {
+  for (; !lines.at_end(); lines.advance_to_data()) {
+    // A spreadsheet saves an empty row as its separators.
+    if (lines.line().find_first_not_of(",; \t") == std::string_view::npos) continue;
     const std::vector<std::string_view> cells = cells_of(lines.line());
     if (cells.size() != table.count) {
       lines.fail(concat(
           "has ", cells.size(), cells.size() == 1 ? " number" : " numbers", ", but the first line has ", table.count,
           is_ambiguous && rows > 0 ? "; write a decimal point, not a decimal comma, and no thousands separator" : ""));
     }
+    ++rows;
     is_ambiguous = is_ambiguous && could_be_one_number(lines.line());
     for (const std::string_view cell : cells)
       push_checked(table.values, parse_real<Real>(cell, lines), lines.file().path());
