@@ -115,6 +115,7 @@ TEST_F(Graphs, RefuseOtherFormatsByName) {
            {"<?xml version='1.0'?>\n<graphml/>\n", "GraphML"},
            {"digraph g {\na -> b\n}\n", "a Graphviz DOT file"},
            {"('a', 'b')\n('b', 'c')\n", "JSON or Python's notation"},
+           {"{\"a\": 1, \"b\": 2\n,x,y\n", "JSON or Python's notation"},
            {"p edge 3 2\ne 1 2\ne 2 3\n", "a DIMACS file"}}) {
     expect_refusals(read, {{text, ": looks like " + name}});
   }

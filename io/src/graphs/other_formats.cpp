@@ -93,8 +93,8 @@ std::optional<std::string> RowSample::format_of_first_line(bool has_failed) cons
   if (is_one_of(first, "graph digraph strict graph{ digraph{") && (line.ends_with('{') || holds("--") || holds("->")))
     return "a Graphviz DOT file";
   // A pair in brackets is cut in the middle, which leaves the first id's bracket open.
-  if (!rows_.empty() && !rows_[0].empty() && is_one_of(line.substr(0, 1), "( [ {") &&
-      !is_digits(rows_[0][0].substr(1)) && rows_[0][0].find_first_of(")]}") == std::string::npos &&
+  const std::string_view id = rows_.empty() || rows_[0].empty() ? std::string_view() : rows_[0][0];
+  if (is_one_of(id.substr(0, 1), "( [ {") && !is_digits(id.substr(1)) && id.find_first_of(")]}") == id.npos &&
       line.find_first_of(")]}") != line.npos)
     return "JSON or Python's notation";
   if (!has_failed) return std::nullopt;
