@@ -71,7 +71,8 @@ int main() {
   for (int distance = 1; distance < middle - layer; ++distance) {
     const double exact = exact_pressure(distance, first_steps);
     peak = std::max(peak, std::abs(exact));
-    error = std::max(error, std::abs(pressure[static_cast<std::size_t>(middle * n + middle + distance)] - exact));
+    const int cell = middle * n + middle + distance;
+    error = std::max(error, std::abs(pressure[static_cast<std::size_t>(cell)] - exact));
   }
 
   // By the end it has had time to reach the edge and come back, but the layer should have left almost nothing.

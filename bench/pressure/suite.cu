@@ -30,6 +30,7 @@ Contender solving(const Shape<Rank>& shape, Wall walls, Material material) {
     return (static_cast<double>(index % extent) + 0.5) / static_cast<double>(extent);
   };
   std::vector<double> values;
+  values.reserve(static_cast<std::size_t>(k.size()));
   for (Index cell = 0; cell < k.size(); ++cell)
     values.push_back(material(centre(cell / width / height, depth), centre(cell / width, height), centre(cell, width)));
   k.assign(values);

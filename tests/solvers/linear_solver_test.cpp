@@ -32,6 +32,7 @@ class LinearSolverTest : public BackendTest {
 
 std::vector<LinearMethod> methods_of(const LinearResult& result) {
   std::vector<LinearMethod> methods;
+  methods.reserve(result.attempts.size());
   for (const LinearAttempt& attempt : result.attempts) methods.push_back(attempt.method);
   return methods;
 }

@@ -91,6 +91,7 @@ std::vector<LinearResult> solve_columns(const SolveArguments& arguments, LinearS
   const Index rows = system.matrix.rows;
   const CsrMatrix<Real> matrix = to_device<Real>(context, system.matrix, arguments.matrix);
   std::vector<std::vector<Real>> b;
+  b.reserve(system.b.size());
   for (const std::vector<double>& column : system.b)
     b.push_back(rounded<Real>(column, arguments.rhs.value_or("A times ones")));
   if (arguments.null_space) options.null_space.emplace();

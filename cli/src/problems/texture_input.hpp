@@ -58,6 +58,7 @@ inline std::vector<std::uint8_t> read_texture_mask(const std::string& path, cons
         "if black is to be left out, save --mask as a grey image");
   }
   std::vector<std::uint8_t> mask;
+  mask.reserve(image.samples.size());
   for (const double value : image.samples) mask.push_back(value != 0);
   if (std::ranges::max(mask) == 0) throw io::InputError(path, "is all zero, so it leaves out every pixel");
   return mask;

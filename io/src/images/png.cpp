@@ -105,7 +105,7 @@ void read_and_check_header(PngStream& stream, const InputFile& file) {
   stream.run([&](png_structp png, png_infop info) {
     // With the metadata skipped, whatever libpng would let pass with a warning is a fault in the pixels.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, as_png_bytes(png_chunk_names.data()), png_chunk_count);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, as_png_bytes(png_chunk_names), png_chunk_count);
     png_set_chunk_malloc_max(png, static_cast<png_alloc_size_t>(std::min<Bytes>(file.capacity(), PNG_UINT_31_MAX)));
     png_set_benign_errors(png, 0);
     png_read_info(png, info);

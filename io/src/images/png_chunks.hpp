@@ -13,7 +13,7 @@
 namespace graphloop::io {
 
 inline constexpr int png_chunk_count = 3;
-inline constexpr std::string_view png_chunk_names{"pHYs\0eXIf\0acTL", 14};
+inline constexpr const char* png_chunk_names = "pHYs\0eXIf\0acTL";
 
 /// Adds what one of those chunks says to the format. Fails for an animation.
 void read_png_chunk(std::string_view name, std::string_view data, const InputFile& file, ImageFormat& format);

@@ -22,7 +22,8 @@ std::string_view text_between(std::string_view text, std::string_view before, ch
 /// Returns zero unless the text is a whole number that could be an extent.
 std::int64_t extent_in(std::string_view text) {
   std::int32_t extent = 0;
-  if (is_digits(text = trim(text))) std::from_chars(text.data(), text.data() + text.size(), extent);
+  text = trim(text);
+  if (is_digits(text)) std::from_chars(text.data(), text.data() + text.size(), extent);
   return extent;
 }
 

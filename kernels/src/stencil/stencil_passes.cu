@@ -77,7 +77,7 @@ Loop relax_passes(Sequence& steps, std::string_view name, const StencilPasses& p
   loop_options.cap_is_success = options.cap_is_success;
   const History history = options.history ? *options.history : History(steps.context(), 0);
   const auto relax = [&](const auto& tolerance) {
-    const Loop loop = steps.loop_until(name, measure <= tolerance, loop_options, [&](Sequence& body) {
+    Loop loop = steps.loop_until(name, measure <= tolerance, loop_options, [&](Sequence& body) {
       passes.advance(body, StopAtTolerance<T>{}, tolerance, history, out(measure));
     });
     passes.rewind(steps);

@@ -228,7 +228,7 @@ inline std::optional<Aggregation> aggregate(const LeftFactor& a, const NearNullS
     const Scalar<int> undecided(context);
     const auto nodes = group<Nodes>(a.pattern.argument(), a.values, near_null.node_size);
     const auto links = group<StrongLinks>(nodes, marks);
-    const Index longest_node = std::max<Index>(256 * near_null.node_size, 16 * a.pattern.entries() / count);
+    const Index longest_node = std::max(Index{256} * near_null.node_size, 16 * a.pattern.entries() / count);
     steps.for_each("scale", range(rows), ScaleByDiagonal{}, a.pattern.argument(), a.values, scales);
     steps.for_each("mark", range(count), MarkLinks{keeps_weak, longest_node}, nodes, scales, marks, states);
     steps.fill(near, no_root);

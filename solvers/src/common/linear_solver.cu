@@ -83,7 +83,7 @@ class LinearSolver<Real>::Implementation {
       const bool is_exact = traits.symmetric && std::is_same_v<Real, double> && !stopping_.test_scaled_residual;
       a_ = a_.with_null_space({.is_exact = is_exact});
     }
-    if (!options_.amg) options_.amg = {.block_size = traits.block_size};
+    if (!options_.amg) options_.amg = AmgOptions{.block_size = traits.block_size};
   }
 
   const LinearOperator<Real>& a() const { return a_; }

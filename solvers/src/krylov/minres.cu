@@ -128,7 +128,7 @@ struct AdvanceMinres {
                                        MinresVectors<Real> vectors, Reflection& next, bool& is_exhausted) const {
     const double beta = sqrt(squares), inverse = ratio_or_zero(1, beta);
     const auto step =
-        is_start ? MinresStep<Real>{.next = {.phi = beta}} : MinresStep<Real>::of_column(last, alpha, beta);
+        is_start ? MinresStep<Real>{.next = Reflection{.phi = beta}} : MinresStep<Real>::of_column(last, alpha, beta);
     if (row == 0) {
       next = step.next;
       is_exhausted = step.is_exhausted;
@@ -256,7 +256,7 @@ struct NextLanczos {
   /// The step of the v before u. The first two kernels have none, and the second finds the residual's norm.
   GRAPHLOOP_FUNCTION MinresStep<Real> step() const {
     const auto step = MinresStep<Real>::of_column(carry.reflection, carry.alpha, beta());
-    return carry.kernels < 2 ? MinresStep<Real>{.next = {.phi = beta()}} : step;
+    return carry.kernels < 2 ? MinresStep<Real>{.next = Reflection{.phi = beta()}} : step;
   }
 };
 

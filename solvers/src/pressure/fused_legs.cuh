@@ -35,7 +35,7 @@ class QuadTile {
       : grid_(grid), team_(team), values_(reinterpret_cast<float*>(team.scratch())) {
     const int across = tiles_along(grid.axes[0]), number = static_cast<int>(tile);
     for (int place = team.lane(); place < pitch; place += team.size())
-      values_[place] = values_[(pitch - 1) * pitch + place] = values_[place * pitch] =
+      values_[place] = values_[(pitch - 1) * pitch + place] = values_[Index{place} * pitch] =
           values_[place * pitch + pitch - 1] = 0;
     for (int held = 0; held < quads_held; ++held) {
       const int own = held * team.size() + team.lane(), top = own / quads_a_side * 2, left = own % quads_a_side * 2;

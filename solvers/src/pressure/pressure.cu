@@ -43,9 +43,9 @@ void check_arrays(const Shape<Rank>& cells, const PressureOptions<Real, Rank>& o
 template <class Real, int Rank>
 Domain domain_of(const Shape<Rank>& cells, const PressureOptions<Real, Rank>& options) {
   const std::vector<WallSide>& sides = options.walls.sides;
-  require_option(sides.size() == 1 || sides.size() == 2 * Rank, "the number of walls", sides.size(),
+  require_option(sides.size() == 1 || sides.size() == std::size_t{2} * Rank, "the number of walls", sides.size(),
                  "1, or " + std::to_string(2 * Rank) + " for one on each side");
-  Domain domain{.grid = {.rank = Rank, .cells = PoissonGrid<Rank>(cells).size()},
+  Domain domain{.grid = CellGrid{.rank = Rank, .cells = PoissonGrid<Rank>(cells).size()},
                 .is_by_face = options.face_coefficients.has_value()};
   check_arrays(cells, options);
   for (std::size_t given = 0; given < Rank; ++given) {

@@ -189,8 +189,9 @@ TEST_P(Relaxing, InsideAnotherLoopEachEntryStopsExactly) {
   }).run();
   std::vector<double> expected;
   for (const double wanted : tolerances) {
-    for (double& count = expected.emplace_back(); count == 0 || plate.changes.back() > wanted; ++count)
-      plate.take_steps(1);
+    int count = 0;
+    for (; count == 0 || plate.changes.back() > wanted; ++count) plate.take_steps(1);
+    expected.push_back(count);
   }
   EXPECT_EQ(counts.to_host(), expected);
   EXPECT_EQ(changes.to_host(), plate.changes);

@@ -158,21 +158,21 @@ struct PlainPass {
   template <class Total>
   __device__ __forceinline__ void update_shell(unsigned tile, Index step, const From& from, const To& to, Total& total,
                                                const Inputs&... inputs) const {
-    const std::uint64_t first = std::uint64_t{tile} * (block_threads * shell_cells) + threadIdx.x;
+    const std::uint64_t first = std::uint64_t{tile} * block_threads * shell_cells + threadIdx.x;
     if (first >= plan.shell.cells) return;
     // This loop has no branch, so the loads for all of a thread's cells start together.
     GridCell cells[shell_cells];
     Result results[shell_cells];
 #pragma unroll
     for (int i = 0; i < shell_cells; ++i) {
-      const std::uint64_t number = first + i * block_threads;
+      const std::uint64_t number = first + static_cast<unsigned>(i) * std::uint64_t{block_threads};
       cells[i] = plan.shell.cell<rank>(number < plan.shell.cells ? number : first);
       const BoundedReader<rank, From> read{plan, from, cells[i]};
       results[i] = point.on_device(cells[i], step, read, read, in_frame(inputs, cells[i].frame)...);
     }
 #pragma unroll
     for (int i = 0; i < shell_cells; ++i) {
-      if (first + i * block_threads < plan.shell.cells)
+      if (first + static_cast<unsigned>(i) * std::uint64_t{block_threads} < plan.shell.cells)
         store_unless_kept({plan, from, cells[i]}, results[i], to, total);
     }
   }

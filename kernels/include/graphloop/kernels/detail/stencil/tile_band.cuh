@@ -55,12 +55,12 @@ struct TileBand {
     if (saves) rim_.save_rows(u, step);
     for_each_edge(step, [&](Real* own, int field, int i, int j) {
       own[0] = u[field][radius + i][j];
-      own[radius * width] = u[field][rows + i][j];
+      own[Index{radius} * width] = u[field][rows + i][j];
     });
     __syncthreads();
     for_each_edge(step, [&](const Real* own, int field, int i, int j) {
-      u[field][i][j] = own[-radius * width];
-      u[field][radius + rows + i][j] = own[2 * radius * width];
+      u[field][i][j] = own[-Index{radius} * width];
+      u[field][radius + rows + i][j] = own[2 * Index{radius} * width];
     });
     if (rim_.loads()) {
       if constexpr (!has_corners) rim_.load_columns(u);

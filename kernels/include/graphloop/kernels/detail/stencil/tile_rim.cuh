@@ -149,7 +149,8 @@ class TileRim {
   __device__ __forceinline__ void for_each_in_column(int j, bool mirrored, const Visit& visit) const {
     Real* const first = memory_ + own_columns_ + line_of(j, is_high_column(j), mirrored);
 #pragma unroll
-    for (int cell = 0; cell < fields * rows; ++cell) visit(first[cell * lines], cell / rows, radius + cell % rows);
+    for (int cell = 0; cell < fields * rows; ++cell)
+      visit(first[Index{cell} * lines], cell / rows, radius + cell % rows);
   }
 
   template <class Visit>
