@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -5,7 +6,6 @@
 #include <cub/device/device_scan.cuh>
 #include <thrust/execution_policy.h>
 #include <thrust/scan.h>
-#include <thrust/sort.h>
 
 #include <graphloop/error.hpp>
 
@@ -26,8 +26,7 @@ void append_sort(Sequence& steps, const Array<std::uint64_t>& keys, const Array<
   if (count == 0) return;
   if (!steps.context().on_gpu()) {
     steps.copy(keys, sorted);
-    return steps.host(
-        "sort", [count](std::uint64_t* first) { thrust::sort(thrust::host, first, first + count); }, sorted);
+    return steps.host("sort", [count](std::uint64_t* first) { std::sort(first, first + count); }, sorted);
   }
   const auto sort = [=](cudaStream_t stream, const std::uint64_t* from, std::uint64_t* to, std::byte* scratch,
                         std::size_t bytes) {
