@@ -96,16 +96,20 @@ io::Image<Real> noisy_disc() {
 template <Precision Real, class Visit>
 void pair_with_planes(io::Image<Real>& image, std::span<Real> planes, Visit visit) {
   const io::ImageFormat& format = image.format;
-  const Index pixels = format.height * format.width, slices = format.extent('Z');
-  Index stride = 1;
-  while (stride < format.frames && slices > 1 && format.position('Z', stride) == 0) ++stride;
+  const Index pixels = format.height * format.width;
+  std::vector<Index> frames(static_cast<std::size_t>(format.frames));
+  std::iota(frames.begin(), frames.end(), 0);
+  Index slice_stride = 1;
+  for (const io::StackAxis& axis : format.axes) slice_stride = axis.letter == 'Z' ? 1 : slice_stride * axis.extent;
+  // The key is the first frame of the volume that a frame belongs to.
+  std::ranges::stable_sort(frames, {}, [&](Index frame) { return frame - format.position('Z', frame) * slice_stride; });
+
   auto cell = planes.begin();
   for (Index channel = 0; channel < format.channels; ++channel) {
-    for (Index start = 0; start < format.frames && !format.is_alpha(channel); ++start) {
-      for (Index slice = 0; slice < slices && format.position('Z', start) == 0; ++slice) {
-        const auto first = image.samples.begin() + (start + slice * stride) * pixels * format.channels + channel;
-        for (Index pixel = 0; pixel < pixels; ++pixel) visit(first[pixel * format.channels], *cell++);
-      }
+    if (format.is_alpha(channel)) continue;
+    for (const Index frame : frames) {
+      const auto first = image.samples.begin() + frame * pixels * format.channels + channel;
+      for (Index pixel = 0; pixel < pixels; ++pixel) visit(first[pixel * format.channels], *cell++);
     }
   }
 }

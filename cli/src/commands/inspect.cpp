@@ -55,7 +55,8 @@ Outcome describe_image(const io::Image<double>& image) {
   const Index pixels = format.height * format.width;
   long double sum = 0;
   for (Index frame = 0; frame < format.frames; ++frame) {
-    for (Index pixel = 0; pixel < pixels && format.position('C', frame) == 0; ++pixel)
+    if (format.position('C', frame) != 0) continue;
+    for (Index pixel = 0; pixel < pixels; ++pixel)
       sum += samples[static_cast<std::size_t>((frame * pixels + pixel) * format.channels)];
   }
   const Index count = format.frames / format.extent('C') * pixels;

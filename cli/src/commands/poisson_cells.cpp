@@ -20,13 +20,6 @@ namespace {
 constexpr double host_bytes_a_cell = 56;
 constexpr double solver_bytes_a_cell = 170;
 
-std::string place_of(const std::vector<Index>& size, Index cell) {
-  std::string place;
-  for (auto extent = size.rbegin(); extent != size.rend(); cell /= *extent++)
-    place = text(cell % *extent, place.empty() ? "" : ", ", place);
-  return "[" + place + "]";
-}
-
 /// Reads k and f, which is left empty for the built-in problem.
 HostCells read_cells(const PoissonArguments& arguments, GridField<double>& f) {
   HostCells grid{.size = arguments.size};

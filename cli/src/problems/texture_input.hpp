@@ -32,7 +32,7 @@ void keep_one_channel(const std::string& name, std::optional<Index> choice, io::
     for (Index pixel = frame * pixels; pixel < (frame + 1) * pixels; ++pixel) {
       const auto first = image.samples.begin() + pixel * samples;
       for (Index other = 1; other < samples && !choice; ++other) {
-        if (!format.is_alpha(other) && std::islessgreater(first[other], *first))
+        if (std::islessgreater(first[other], *first) && !format.is_alpha(other))
           throw io::InputError(name, has + ", which differ; choose one with --channel");
       }
       *kept++ = first[channel % samples];
@@ -83,12 +83,12 @@ PixelSurvey survey_pixels(const std::string& name, const io::Image<Real>& image,
     const double value = image.samples[index];
     if (!std::isfinite(value)) {
       const io::ImageFormat& format = image.format;
-      const Index row = static_cast<Index>(index) / format.width;
-      throw io::InputError(
-          name, text("the value at [", format.frames > 1 ? text(row / format.height, ", ") : "", row % format.height,
-                     ", ", static_cast<Index>(index) % format.width, "] is ",
-                     std::isnan(value) ? "NaN" : text("infinite as a ", name_of(io::sample_type_of<Real>)),
-                     "; leave it out with --mask"));
+      std::vector<Index> size{format.height, format.width};
+      if (format.frames > 1) size.insert(size.begin(), format.frames);
+      throw io::InputError(name,
+                           text("the value at ", place_of(size, static_cast<Index>(index)), " is ",
+                                std::isnan(value) ? "NaN" : text("infinite as a ", name_of(io::sample_type_of<Real>)),
+                                "; leave it out with --mask"));
     }
     survey = {std::min(survey.low, value), std::max(survey.high, value),
               survey.are_whole && value == std::floor(value)};

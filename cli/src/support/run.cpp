@@ -37,12 +37,15 @@ void check_destinations(const RunArguments& arguments, std::initializer_list<std
     if (is_same_file(arguments.history, arguments.output)) {
       throw io::InputError(*arguments.history, "is both --output and --history; give each its own file");
     }
-    if (start) check_destinations({.history = arguments.history}, {start});
   }
-  for (const std::optional<std::string>& input : kept) {
-    if (input && (is_same_file(input, arguments.output) || is_same_file(input, arguments.history))) {
+  const auto keep = [](const std::optional<std::string>& input, const std::optional<std::string>& destination) {
+    if (input && is_same_file(input, destination))
       throw io::InputError(*input, "is an input, and would be overwritten; write to another file");
-    }
+  };
+  keep(start, arguments.history);
+  for (const std::optional<std::string>& input : kept) {
+    keep(input, arguments.output);
+    keep(input, arguments.history);
   }
 }
 

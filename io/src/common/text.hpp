@@ -59,6 +59,9 @@ constexpr bool is_digits(std::string_view text) {
   return !text.empty();
 }
 
+/// Whether a line holds only separators, which is how a spreadsheet saves an empty row.
+constexpr bool is_empty_row(std::string_view line) { return line.find_first_not_of(",; \t") == std::string_view::npos; }
+
 inline std::string lower_case(std::string_view text) {
   std::string result(text);
   for (char& c : result) {

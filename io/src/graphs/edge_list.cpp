@@ -247,7 +247,7 @@ class EdgeListParser {
 }  // namespace
 
 EdgeList read_edge_list(LineReader& lines, const GraphOptions& options) {
-  while (!lines.at_end() && lines.line().find_first_not_of(",; \t") == std::string_view::npos) lines.advance_to_data();
+  while (!lines.at_end() && is_empty_row(lines.line())) lines.advance_to_data();
   if (lines.at_end()) lines.file().fail("holds no edges");
   return EdgeListParser(lines, options).parse();
 }

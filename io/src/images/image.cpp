@@ -119,17 +119,15 @@ Image<Real> read_image(const std::string& path, const ImageOptions& options) {
   InputFile file(path);
   const FileKind kind = file.kind();
   if (kind == FileKind::png) return read_png<Real>(file, options.palette);
-  Image<Real> image;
   if (kind == FileKind::tiff) {
-    image = read_tiff<Real>(file, options.palette);
-  } else if (kind == FileKind::npy) {
-    const NpyHeader header = read_npy_header(file);
-    image = {interpret_axes(header, options.last_axis, file), read_npy_values<Real>(file, header, true)};
-  } else {
-    file.fail("is not a PNG, TIFF or .npy file");
+    Image<Real> image = read_tiff<Real>(file, options.palette);
+    if (!options.allows_non_finite) require_finite(image.samples, array_shape_of(image.format), file.path());
+    return image;
   }
-  if (!options.allows_non_finite) require_finite(image.samples, array_shape_of(image.format), file.path());
-  return image;
+  if (kind != FileKind::npy) file.fail("is not a PNG, TIFF or .npy file");
+  const NpyHeader header = read_npy_header(file);
+  return {interpret_axes(header, options.last_axis, file),
+          read_npy_values<Real>(file, header, options.allows_non_finite)};
 }
 
 template Image<float> read_image(const std::string&, const ImageOptions&);

@@ -146,8 +146,7 @@ Columns<Real> read_table(LineReader& lines, const Wanted& wanted, bool has_title
   bool is_ambiguous = !has_titles;
   std::int64_t rows = 0;
   for (; !lines.at_end(); lines.advance_to_data()) {
-    // A spreadsheet saves an empty row as its separators.
-    if (lines.line().find_first_not_of(",; \t") == std::string_view::npos) continue;
+    if (is_empty_row(lines.line())) continue;
     const std::vector<std::string_view> cells = cells_of(lines.line());
     if (cells.size() != table.count) {
       lines.fail(concat(
