@@ -5,7 +5,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags for C++ files in a Release build")
 endif()
 
-project(graphloop VERSION 0.1.0 DESCRIPTION "Iterative algorithms as CUDA graphs that loop on the device" LANGUAGES CXX)
+project(graphloop VERSION 0.2.0 DESCRIPTION "Iterative algorithms as CUDA graphs that loop on the device" LANGUAGES CXX)
 
 option(GRAPHLOOP_WITH_KOKKOS "Build the host back end, which needs Kokkos" ON)
 option(GRAPHLOOP_WITH_MPI "Build graphloop::mpi, which needs MPI" ${PROJECT_IS_TOP_LEVEL})

@@ -1,6 +1,6 @@
 graphloop_add_library(framework
-  src/data/allocation.cpp src/data/buffer.cpp src/data/callback_scope.cpp src/data/context.cpp src/data/history.cpp
-  src/data/layout.cpp
+  src/data/allocation.cpp src/data/availability.cpp src/data/buffer.cpp src/data/callback_scope.cpp
+  src/data/context.cpp src/data/history.cpp src/data/layout.cpp
   src/describe/alias_checker.cpp src/describe/body_watch.cpp src/describe/condition.cpp src/describe/description.cpp
   src/describe/sequence.cpp src/describe/step.cpp src/describe/tiling.cpp src/describe/validation.cpp
   src/plan/control_queue.cpp src/plan/effects.cpp src/plan/emitter.cpp src/plan/hoisting.cpp src/plan/permutation.cpp
@@ -23,6 +23,11 @@ if(GRAPHLOOP_WITH_KOKKOS)
   target_link_libraries(graphloop_parallel PRIVATE Kokkos::kokkos)
   target_sources(graphloop_framework PRIVATE $<TARGET_OBJECTS:graphloop_parallel>)
   target_link_libraries(graphloop_framework INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
+  # An application may link an installation with another Kokkos, which need not bring OpenMP.
+  if(Kokkos_ENABLE_OPENMP)
+    find_package(OpenMP REQUIRED COMPONENTS CXX)
+    target_link_libraries(graphloop_framework INTERFACE $<LINK_ONLY:OpenMP::OpenMP_CXX>)
+  endif()
 else()
   target_sources(graphloop_framework PRIVATE src/backend/no_parallel.cpp)
 endif()

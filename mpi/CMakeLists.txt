@@ -1,6 +1,6 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
-graphloop_add_library(mpi src/communicator.cpp src/halo_routes.cpp src/slab.cu)
+graphloop_add_library(mpi src/communicator.cpp src/halo_routes.cpp src/slab.cpp)
 target_link_libraries(graphloop_mpi PUBLIC graphloop::solvers MPI::MPI_CXX)
 
 if(TARGET graphloop::io)

@@ -43,42 +43,61 @@ using Plane = Array<float, 2>;
 /// Appends steps on `u`. `other` is a second field that they may use.
 using AppendSolver = void (*)(Sequence&, const Plane& u, const Plane& other, const std::optional<Subdomain>&);
 
-/// A warm grid, and what a solver makes of the whole of it on the stream back end.
-class WarmGrid {
+/// Returns `count` layers of a rough field, from `first` on and wrapping round.
+std::vector<float> rough_layers(Index first, Index count) {
+  std::vector<float> cells;
+  cells.reserve(static_cast<std::size_t>(count * side));
+  for (Index layer = first; layer < first + count; ++layer) {
+    for (Index x = 0; x < side; ++x)
+      cells.push_back(warmth * static_cast<float>(((layer + side) % side / 7 + x / 5) % 11));
+  }
+  return cells;
+}
+
+/// A grid, and what a solver makes of the whole of it on the stream back end.
+class SharedGrid {
  public:
-  WarmGrid(AppendSolver append, int halo) : append_(append), halo_(halo) {
+  SharedGrid(AppendSolver append, const mpi::SlabOptions& options) : append_(append), options_(options) {
     const Context plain(Backend::stream);
-    const DoubleBuffer<float, 2> reference(plain, {side, side});
-    reference.fill(warmth);
+    const DoubleBuffer<float, 2> reference(plain, {side, side}, rough_layers(0, side));
     Program(plain, [&](Sequence& steps) { append(steps, reference.current(), reference.next(), std::nullopt); }).run();
     expected_ = reference.to_host();
   }
 
   Contender whole() const { return contender(std::nullopt); }
-  Contender slab() const { return contender(mpi::slab(rank_.communicator(), side, {halo_})); }
+  Contender slab() const { return contender(mpi::slab(rank_.communicator(), side, options_)); }
+  Contender blocking() const {
+    Subdomain part = mpi::slab(rank_.communicator(), side, options_);
+    part.overlap = false;
+    return contender(part);
+  }
 
  private:
   Contender contender(const std::optional<Subdomain>& part) const {
-    const DoubleBuffer<float, 2> u(rank_.context(), {side, side});
-    const auto check = [this, u] {
-      expect(u.to_host() == expected_, "the field differs from the stream back end's");
+    const Index before = part ? part->before : 0, held = part ? part->held() : side;
+    const Plane start(rank_.context(), {held, side}, rough_layers(-before, held));
+    const DoubleBuffer<float, 2> u(rank_.context(), {held, side});
+    const auto check = [this, u, before] {
+      expect(std::equal(expected_.begin(), expected_.end(), u.to_host().begin() + before * side),
+             "the field differs from the stream back end's");
       return steps_taken(solver_steps);
     };
-    const auto reset = [u] {
-      u.fill(warmth);
-      u.context().synchronize();
-    };
+    const Work reset = rank_.program([&](Sequence& steps) {
+      steps.copy(start, u.current());
+      steps.copy(start, u.next());
+    });
     return {{rank_.program([&](Sequence& steps) { append_(steps, u.current(), u.next(), part); })}, check, reset};
   }
 
   AppendSolver append_;
-  int halo_;
+  mpi::SlabOptions options_;
   LoneRank rank_;
   std::vector<float> expected_;
 };
 
+template <Boundary Edges>
 void append_heat(Sequence& steps, const Plane& u, const Plane& next, const std::optional<Subdomain>& part) {
-  Heat<float>({.steps = solver_steps, .subdomain = part}).append_to(steps, DoubleBuffer(u, next));
+  Heat<float>({.steps = solver_steps, .boundary = Edges, .subdomain = part}).append_to(steps, DoubleBuffer(u, next));
 }
 
 void append_poisson(Sequence& steps, const Plane& u, const Plane& f, const std::optional<Subdomain>& part) {
@@ -124,13 +143,18 @@ Contender summing(const LoneRank& rank) {
 }
 
 void describe(const Suite& suite) {
-  const auto add_solver = [&](const std::string& name, AppendSolver append, int halo) {
-    const Case solver = suite.add_case(name, [=] { return WarmGrid(append, halo); });
-    solver.add("whole", &WarmGrid::whole);
-    solver.add("slab", &WarmGrid::slab);
+  const auto add_solver = [&](const std::string& name, AppendSolver append, const mpi::SlabOptions& options) {
+    const Case solver = suite.add_case(name, [=] { return SharedGrid(append, options); });
+    solver.add("whole", &SharedGrid::whole);
+    solver.add("slab", &SharedGrid::slab);
+    if (options.periodic) solver.add("blocking", &SharedGrid::blocking);
   };
-  add_solver("heat", append_heat, 48);
-  add_solver("poisson_jacobi", append_poisson, 32);
+  add_solver("heat", append_heat<Boundary::zero>, {.halo = 48});
+  for (const int halo : {16, 24, 32, 40, 48, 60}) {
+    add_solver("periodic_heat_" + std::to_string(halo), append_heat<Boundary::periodic>,
+               {.halo = halo, .periodic = true});
+  }
+  add_solver("poisson_jacobi", append_poisson, {.halo = 32});
   const auto lone_rank = [] { return LoneRank(); };
   for (const int halo : {1, 8, 48}) {
     suite.add_case("exchange_" + std::to_string(halo), lone_rank).add("graphloop", [=](const LoneRank& rank) {

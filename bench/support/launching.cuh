@@ -4,6 +4,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include <graphloop/detail/toolkit.hpp>
+
 #include "harness.hpp"
 
 namespace graphloop::bench {
@@ -28,7 +30,7 @@ inline cudaGraph_t add_while_node(cudaGraph_t graph, cudaGraphConditionalHandle&
   cudaGraphNodeParams loop{cudaGraphNodeTypeConditional};
   loop.conditional = cudaConditionalNodeParams{.handle = handle, .type = cudaGraphCondTypeWhile, .size = 1};
   cudaGraphNode_t node = nullptr;
-  require(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
+  require(graphloop::detail::add_graph_node(&node, graph, nullptr, nullptr, 0, &loop));
   return loop.conditional.phGraph_out[0];
 }
 

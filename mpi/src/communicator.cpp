@@ -7,8 +7,13 @@
 #include <graphloop/error.hpp>
 #include <graphloop/mpi/communicator.hpp>
 
+#include "errors.hpp"
+
 namespace graphloop::mpi {
 namespace {
+
+// Longer lists are combined in pieces, since MPI counts in int and every rank gathers every other's piece.
+constexpr std::size_t values_in_a_piece = std::size_t{1} << 16;
 
 template <Combinable T>
 T combined(Combination how, T first, T second) {
@@ -34,7 +39,7 @@ struct Communicator::State {
   ~State() {
     int finalized = 0;
     MPI_Finalized(&finalized);
-    if (finalized == 0) MPI_Comm_free(&handle);
+    if (finalized == 0 && handle != MPI_COMM_NULL) MPI_Comm_free(&handle);
   }
 
   MPI_Comm handle = MPI_COMM_NULL;
@@ -48,17 +53,20 @@ struct Communicator::State {
 };
 
 Communicator::Communicator(MPI_Comm communicator) {
-  int initialized = 0;
-  MPI_Initialized(&initialized);
+  constexpr const char* doing = "making a Communicator";
+  int initialized = 0, finalized = 0;
+  detail::check(MPI_Initialized(&initialized), doing);
+  detail::check(MPI_Finalized(&finalized), doing);
   if (initialized == 0) throw UsageError("MPI is not initialised. Call MPI_Init before making a Communicator.");
+  if (finalized != 0) throw UsageError("MPI has been finalised. Make a Communicator before calling MPI_Finalize.");
   state_ = std::make_shared<State>();
-  MPI_Comm_dup(communicator, &state_->handle);
-  MPI_Comm_rank(handle(), &state_->rank);
-  MPI_Comm_size(handle(), &state_->size);
+  detail::check(MPI_Comm_dup(communicator, &state_->handle), doing);
+  detail::check(MPI_Comm_rank(handle(), &state_->rank), doing);
+  detail::check(MPI_Comm_size(handle(), &state_->size), doing);
   MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &node);
-  MPI_Comm_rank(node, &state_->rank_in_node);
-  MPI_Comm_free(&node);
+  detail::check(MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &node), doing);
+  detail::check(MPI_Comm_rank(node, &state_->rank_in_node), doing);
+  detail::check(MPI_Comm_free(&node), doing);
 }
 
 int Communicator::rank() const { return state_->rank; }
@@ -75,13 +83,17 @@ Context Communicator::make_context(ContextOptions options) const {
 template <Combinable T>
 void Communicator::combine(Combination how, std::span<T> values) const {
   if (std::is_integral_v<T> && how == Combination::norm) throw UsageError("integers have no norm. Combine reals.");
+  for (; values.size() > values_in_a_piece; values = values.subspan(values_in_a_piece))
+    combine(how, values.first(values_in_a_piece));
   const std::size_t share = values.size_bytes() + 1;
   std::vector<char>& gathered = state_->gathered;
   gathered.resize(share * static_cast<std::size_t>(size()));
   const auto share_of = [&](int rank) { return gathered.data() + share * static_cast<std::size_t>(rank); };
   std::ranges::copy(std::span(reinterpret_cast<const char*>(values.data()), values.size_bytes()), share_of(rank()));
   share_of(rank())[share - 1] = static_cast<char>(state_->wants_to_cancel);
-  MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, gathered.data(), static_cast<int>(share), MPI_BYTE, handle());
+  detail::check(
+      MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, gathered.data(), static_cast<int>(share), MPI_BYTE, handle()),
+      "combining the ranks' values");
 
   if (how == Combination::norm) std::ranges::fill(values, T{0});
   for (int other = 0; other < size(); ++other) {

@@ -8,7 +8,8 @@
 namespace graphloop::mpi::detail {
 
 /// One message: `count` layers to or from `rank`. `first` is an index into a packed array. For a send, that array holds
-/// the first and the last `edge_layers` that this rank owns. For a receive, it holds the halos before and after.
+/// the `first_edge` layers that this rank owns first, and the `last_edge` that it owns last. For a receive, it holds
+/// the halos before and after.
 struct Route {
   int rank;
   Index first;
@@ -17,7 +18,8 @@ struct Route {
 
 /// Two ranks list the messages between them in the same order, which is how MPI matches them.
 struct HaloRoutes {
-  Index edge_layers = 0;
+  Index first_edge = 0;
+  Index last_edge = 0;
   std::vector<Route> sends;
   std::vector<Route> receives;
 };

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <numeric>
 #include <optional>
@@ -9,6 +8,8 @@
 #include <graphloop/io/errors.hpp>
 #include <graphloop/io/output_file.hpp>
 #include <graphloop/mpi/slab_files.hpp>
+
+#include "errors.hpp"
 
 namespace graphloop::mpi {
 namespace {
@@ -25,18 +26,21 @@ class SharedFile {
   SharedFile& operator=(const SharedFile&) = delete;
   ~SharedFile() { MPI_File_close(&file_); }
 
-  /// From `offset` on, shows only `runs` runs of `length` bytes, `stride` apart.
-  void select(Index offset, Index runs, Index length, Index stride) {
+  /// From `offset` on, shows only `runs` runs of `length` samples, whose starts are `stride` samples apart.
+  void select(Index offset, Index sample_bytes, Index runs, Index length, Index stride) {
     MPI_Datatype view = MPI_BYTE;
     if (runs > 1 && length > 0) {
+      if (!std::in_range<int>(length))
+        throw io::InputError(name_, "is in Fortran order, with 2^31 layers or more for a rank; save it in C order");
       MPI_Datatype run = MPI_DATATYPE_NULL;
-      MPI_Type_contiguous(static_cast<int>(length), MPI_BYTE, &run);
-      MPI_Type_create_resized(run, 0, stride, &view);
-      MPI_Type_commit(&view);
-      MPI_Type_free(&run);
+      const auto bytes = static_cast<int>(sample_bytes);
+      check(MPI_Type_vector(static_cast<int>(length), bytes, bytes, MPI_BYTE, &run));
+      check(MPI_Type_create_resized(run, 0, stride * sample_bytes, &view));
+      check(MPI_Type_commit(&view));
+      check(MPI_Type_free(&run));
     }
     check(MPI_File_set_view(file_, offset, MPI_BYTE, view, "native", MPI_INFO_NULL));
-    if (view != MPI_BYTE) MPI_Type_free(&view);
+    if (view != MPI_BYTE) check(MPI_Type_free(&view));
   }
 
   void read(std::span<char> bytes) {
@@ -59,16 +63,12 @@ class SharedFile {
 
  private:
   void check(int error) const {
-    if (error == MPI_SUCCESS) return;
-    std::array<char, MPI_MAX_ERROR_STRING> cause{};
-    int length = 0;
-    MPI_Error_string(error, cause.data(), &length);
-    throw io::SystemError(name_, cause.data());
+    if (error != MPI_SUCCESS) throw io::SystemError(name_, detail::describe_error(error));
   }
 
   void require_all(const MPI_Status& status, std::size_t wanted, const char* cause) const {
     int count = 0;
-    MPI_Get_count(&status, MPI_BYTE, &count);
+    check(MPI_Get_count(&status, MPI_BYTE, &count));
     if (std::cmp_not_equal(count, wanted)) throw io::SystemError(name_, cause);
   }
 
@@ -100,9 +100,9 @@ std::vector<Real> read_slab(const Communicator& communicator, const std::string&
   const auto sample = static_cast<Index>(io::size_of(header.sample_type));
   SharedFile file(communicator.handle(), path, MPI_MODE_RDONLY, path);
   if (header.fortran_order) {
-    file.select(header.data_offset + first * sample, cells, layers * sample, part.extent * sample);
+    file.select(header.data_offset + first * sample, sample, cells, layers, part.extent);
   } else {
-    file.select(header.data_offset + first * cells * sample, 1, 0, 0);
+    file.select(header.data_offset + first * cells * sample, sample, 1, 0, 0);
   }
   auto held = io::read_npy_layers<Real>(path, header, first, layers, std::bind_front(&SharedFile::read, &file));
   held.insert(held.begin(), static_cast<std::size_t>((first - (part.begin - part.before)) * cells), 0);
@@ -144,7 +144,8 @@ void write_slab(const Communicator& communicator, const std::string& path, const
   if (leads) attempt([&] { hidden = output.emplace(path).temporary_path(); });
   agree();
   hidden.resize(static_cast<std::size_t>(largest_of_ranks(communicator, std::ssize(hidden))));
-  MPI_Bcast(hidden.data(), static_cast<int>(hidden.size()), MPI_CHAR, 0, communicator.handle());
+  detail::check(MPI_Bcast(hidden.data(), static_cast<int>(hidden.size()), MPI_CHAR, 0, communicator.handle()),
+                "sharing a file's name");
   {
     const std::string header = io::make_npy_header(shape, type);
     SharedFile file(communicator.handle(), hidden, MPI_MODE_WRONLY, path);

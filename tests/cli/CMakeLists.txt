@@ -14,5 +14,10 @@ target_compile_definitions(graphloop_cli_tests PRIVATE GRAPHLOOP_VERSION="${PROJ
 add_dependencies(graphloop_cli_tests graphloop_cli)
 set_target_properties(graphloop_cli_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:graphloop_cli>)
 
+add_library(old_driver SHARED old_driver.cpp)
+set_target_properties(old_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                                            LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:graphloop_cli>/old_driver)
+add_dependencies(graphloop_cli_tests old_driver)
+
 # Optimising would take far longer than running the tests.
 target_compile_options(graphloop_cli_tests PRIVATE -O0)

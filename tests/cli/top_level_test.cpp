@@ -1,4 +1,6 @@
 // The command with no subcommand, and what it says about the machine.
+#include <cstdlib>
+
 #include <cuda_runtime_api.h>
 #include <gmock/gmock.h>
 
@@ -50,6 +52,24 @@ TEST_F(TopLevelTest, ListsTheDevicesAndBackEnds) {
   EXPECT_EQ(json["backends"].get<Words>(), backends);
   EXPECT_EQ(json["gpus"].size(), names.size());
   EXPECT_EQ(json["device"], names.empty() ? "CPU" : names.front());
+  EXPECT_EQ(json["gpu_problems"].get<Words>(), Words{});
+  EXPECT_EQ(json["host_threads"], host_threads());
+}
+
+TEST_F(TopLevelTest, NamesADriverThatIsTooOldAndTheRemedy) {
+  if (!GRAPHLOOP_HAS_HOST_BACKEND) GTEST_SKIP() << "there is no host back end to fall back to";
+  const char* libraries = std::getenv("LD_LIBRARY_PATH");
+  const std::string mock = std::filesystem::read_symlink("/proc/self/exe").replace_filename("old_driver");
+  const Words old_driver{"/usr/bin/env", "LD_LIBRARY_PATH=" + mock + ":" + (libraries ? libraries : "")};
+  const auto names_both = ::testing::AllOf(HasSubstr("driver is for CUDA 11.4"), HasSubstr("Update the driver"));
+  EXPECT_THAT(graphloop({"devices"}, old_driver).out, names_both);
+
+  const Finished fallen_back = graphloop({"denoise", "--iterations", "1"}, old_driver);
+  EXPECT_EQ(fallen_back.status, 0);
+  EXPECT_THAT(fallen_back.err, ::testing::AllOf(HasSubstr("warning: running on the CPU"), names_both));
+  EXPECT_THAT(graphloop({"denoise", "--backend", "graph"}, old_driver).err, names_both);
+  EXPECT_THAT(graphloop({"denoise", "--iterations", "1", "--backend", "host"}, old_driver).err,
+              ::testing::Not(HasSubstr("driver")));
 }
 
 TEST_F(TopLevelTest, NeverFallsBackFromABackEndThatWasNamed) {

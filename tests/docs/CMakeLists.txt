@@ -18,7 +18,7 @@ target_include_directories(graphloop_docs_code PRIVATE . ${PROJECT_SOURCE_DIR}/i
 target_link_libraries(graphloop_docs_code PRIVATE graphloop::solvers $<TARGET_NAME_IF_EXISTS:graphloop::mpi>)
 target_compile_definitions(graphloop_docs_code PRIVATE CCCL_DISABLE_FP16_SUPPORT)
 # A fragment leaves things unused, so warnings are off, and it is kept from the linter.
-target_compile_options(graphloop_docs_code PRIVATE -w --Ofast-compile=max)
+target_compile_options(graphloop_docs_code PRIVATE -w $<$<VERSION_GREATER_EQUAL:${CUDAToolkit_VERSION},12.9>:--Ofast-compile=max>)
 set_target_properties(graphloop_docs_code PROPERTIES CUDA_STANDARD 20 EXPORT_COMPILE_COMMANDS OFF)
 
 # graphloop_add_extraction_test(<name> <page> <regex>) expects the extraction to refuse a page in these words.

@@ -118,6 +118,10 @@ struct Update {
 extern const Update update;
 }  // namespace stencils_md
 
+namespace mpi_md {
+using stencils_md::update;
+}  // namespace mpi_md
+
 namespace steps_md {
 extern const gl::Array<float> x;
 extern const float factor;

@@ -5,6 +5,7 @@
 #include "framework/fixture.hpp"
 #include "framework/steps/range_steps.hpp"
 #include "framework/steps/small_steps.hpp"
+#include "framework/steps/user_kernels.hpp"
 
 namespace graphloop::testing {
 namespace {
@@ -214,6 +215,41 @@ TEST_P(HostSteps, TakeAGroupOfArgumentsAsOneStruct) {
   EXPECT_EQ(total.to_host(), 160);
   EXPECT_TRUE(refuses([&](Sequence& steps) { steps.host("same", [](Ends) {}, group<Ends>(to, to)); },
                       {"\"same\"", "both read-only and writable"}));
+}
+
+class HostStepsBesideTheGpu : public HostSteps {};
+GRAPHLOOP_TEST_ON(HostStepsBesideTheGpu, Backend::graph);
+
+// The first branch can converge only if the second's host step runs while it does.
+TEST_P(HostStepsBesideTheGpu, RunWhileAnotherBranchDoesAndAreJoinedEvenAfterAnException) {
+  Index* signal = nullptr;
+  ASSERT_EQ(cudaMallocHost(reinterpret_cast<void**>(&signal), sizeof(Index)), cudaSuccess);
+  const std::unique_ptr<Index, decltype(&cudaFreeHost)> owner(signal, cudaFreeHost);
+  const Scalar<Index> total(context()), afterwards(context());
+  bool fails = false;
+  const Sequence::Body wait = [&](Sequence& branch) {
+    branch.loop_until("wait", total >= 1000, {.max_iterations = 1'000'000}, [&](Sequence& body) {
+      body.launch("look", add_kernel, {1, 1}, out(total), static_cast<const Index*>(signal));
+    });
+  };
+  const Sequence::Body release = [&](Sequence& branch) {
+    branch.host("release", [&] {
+      *signal = 1;
+      if (fails) throw std::out_of_range("the disk is full");
+    });
+  };
+  Program program(context(), [&](Sequence& steps) {
+    steps.fill(total, 0);
+    steps.concurrently("both", {wait, release});
+    steps.copy(total, afterwards);
+  });
+  *signal = 0;
+  program.run();
+  EXPECT_EQ(afterwards.to_host(), 1000);
+  *signal = 0;
+  fails = true;
+  EXPECT_THROW(program.run(), std::out_of_range);
+  EXPECT_EQ(total.to_host(), 1000);
 }
 
 }  // namespace

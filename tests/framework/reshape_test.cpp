@@ -156,6 +156,27 @@ TEST_P(RowCopies, RefuseAnotherShapeAndARowOutOfRange) {
   EXPECT_TRUE(throws<StepError>([&] { run(past_the_end); }, {"\"copy\" was skipped"}));
 }
 
+TEST_P(RowCopies, TakeARangeOfRowsOfAnyRank) {
+  const auto memory = array(counting(18));
+  const auto block = Array<int, 3>::wrap(context(), memory.data(), {3, 2, 2}, {3 * sizeof(int)});
+  const Array<int, 3> two(context(), {2, 2, 2});
+  const auto line = array(Ints(5));
+  run([&](Sequence& steps) {
+    steps.copy(row_range(block, scalar(1), 2), two);
+    steps.copy(row_range(two.flatten(), 1, 3), row_range(line, 2, 3));
+  });
+  EXPECT_EQ(two.to_host(), (Ints{6, 7, 9, 10, 12, 13, 15, 16}));
+  EXPECT_EQ(line.to_host(), (Ints{0, 0, 7, 9, 10}));
+}
+
+TEST_P(RowCopies, RefuseARangeThatLeavesItsArrayOrCouldOverlap) {
+  const auto line = array(Ints(5)), pair = array(Ints(2));
+  EXPECT_TRUE(refuses([&](Sequence& steps) { steps.copy(line, row_range(pair, 0, 5)); }, {"takes 5 rows of"}));
+  EXPECT_TRUE(refuses([&](Sequence& steps) { steps.copy(row_range(line, 0, 2), row_range(line, 1, 2)); }, {"overlap"}));
+  const auto past_the_end = [&](Sequence& steps) { steps.copy(pair, row_range(line, 4, 2)); };
+  EXPECT_TRUE(throws<StepError>([&] { run(past_the_end); }, {"\"copy\" was skipped"}));
+}
+
 GRAPHLOOP_TEST_ON_ALL_BACKENDS(RowCopies);
 
 }  // namespace

@@ -46,6 +46,13 @@ function(graphloop_add_header_tests library)
                      "-D$<JOIN:$<TARGET_PROPERTY:graphloop_${library},COMPILE_DEFINITIONS>,;-D>"
              COMMAND_EXPAND_LISTS)
   endforeach()
+
+  list(FILTER headers INCLUDE REGEX "hpp$")
+  list(TRANSFORM headers PREPEND ${folder}/)
+  add_test(NAME Cxx17GetsOneError.${library}
+           COMMAND ${CMAKE_COMMAND} "-DHEADERS=${headers}"
+                   "-DCOMPILE=${compile_hpp};-I$<JOIN:$<TARGET_PROPERTY:graphloop_${library},INCLUDE_DIRECTORIES>,;-I>"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/check_cxx17.cmake)
 endfunction()
 
 foreach(library IN LISTS graphloop_libraries ITEMS mpi io mpi_io)

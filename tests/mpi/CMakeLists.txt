@@ -1,10 +1,10 @@
 find_package(MPI REQUIRED COMPONENTS CXX)
 
-add_executable(graphloop_mpi_tests main.cpp communicator_test.cpp slab_test.cpp solver_test.cpp)
+add_executable(graphloop_mpi_tests main.cpp communicator_test.cpp slab_test.cpp solver_test.cpp stencil_test.cu)
 graphloop_configure_target(graphloop_mpi_tests)
 target_include_directories(graphloop_mpi_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(graphloop_mpi_tests PRIVATE graphloop::mpi GTest::gmock)
-target_compile_options(graphloop_mpi_tests PRIVATE -O0)
+target_compile_options(graphloop_mpi_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 if(TARGET graphloop::mpi_io)
   target_sources(graphloop_mpi_tests PRIVATE slab_files_test.cpp)
   target_link_libraries(graphloop_mpi_tests PRIVATE graphloop::mpi_io)

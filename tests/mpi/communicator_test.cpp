@@ -1,6 +1,23 @@
 #include <cmath>
+#include <numeric>
 
 #include "mpi/fixture.hpp"
+
+namespace {
+bool mpi_fails = false;
+}
+
+// MPI's profiling interface lets a program replace its functions. These two fail as under MPI_ERRORS_RETURN.
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+int MPI_Allgather(const void* sent, int sent_count, MPI_Datatype sent_type, void* gathered, int count,
+                  MPI_Datatype type, MPI_Comm ranks) {
+  return mpi_fails ? MPI_ERR_OTHER : PMPI_Allgather(sent, sent_count, sent_type, gathered, count, type, ranks);
+}
+
+int MPI_Irecv(void* received, int count, MPI_Datatype type, int rank, int tag, MPI_Comm ranks, MPI_Request* request) {
+  return mpi_fails ? MPI_ERR_OTHER : PMPI_Irecv(received, count, type, rank, tag, ranks, request);
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
 namespace graphloop::testing {
 namespace {
@@ -48,6 +65,27 @@ TEST_P(Communicators, OneRanksMonitorCancelsAllAfterTheSameIteration) {
     world_.combine<Index>(Combination::max, {&most, 1});
     EXPECT_EQ(report.iterations, most);
   }
+}
+
+TEST_P(Communicators, CombineAListThatGoesInSeveralPieces) {
+  std::vector<int> values(200'001);
+  std::iota(values.begin(), values.end(), 0);
+  std::vector<int> expected = values;
+  for (int& value : expected) value *= world_.size();
+  world_.combine<int>(Combination::sum, values);
+  EXPECT_TRUE(values == expected);
+}
+
+TEST_P(Communicators, ThrowWhenAnErrorHandlerLetsAFailureReturn) {
+  const Subdomain part = mpi::slab(world_, 9, {.periodic = true});
+  const Array<float> field(context(), part.held());
+  Program exchange(context(), [&](Sequence& steps) { part.exchange(steps, field); });
+  double value = 1;
+  mpi_fails = true;
+  EXPECT_THROW(world_.combine<double>(Combination::sum, {&value, 1}), mpi::CommunicationError);
+  EXPECT_THAT([&] { exchange.run(); },
+              ::testing::ThrowsMessage<mpi::CommunicationError>(::testing::HasSubstr("exchanging halos failed")));
+  mpi_fails = false;
 }
 
 TEST_P(Communicators, PickAGpuByRank) {

@@ -18,7 +18,8 @@ class SolversOnSlabs : public RanksTest {
     const std::vector<double> expected = field.after(context(), Heat<Real, Rank>(options));
     const std::vector<double> changes = options.history ? options.history->to_host() : std::vector<double>{};
 
-    const Subdomain part = mpi::slab(world_, extents[0], {halo, options.boundary.y() == Boundary::periodic});
+    Subdomain part = mpi::slab(world_, extents[0], {halo, options.boundary.y() == Boundary::periodic});
+    part.overlap = true;
     options.subdomain = part;
     const DoubleBuffer<Real, Rank> u(context(), part.local_shape(field.on_device<Real, Rank>(context()).shape()));
     assign_owned(u.current(), part, field.cells);
@@ -40,7 +41,8 @@ class SolversOnSlabs : public RanksTest {
     const Report expected = alone.solve(whole.current(), whole.next());
     const std::vector<Real> solution = whole.next().to_host();
 
-    const Subdomain part = mpi::slab(world_, extents[0], {halo});
+    Subdomain part = mpi::slab(world_, extents[0], {halo});
+    part.overlap = true;
     options.subdomain = part;
     const Shape<Rank> shape = part.local_shape(grid.shape());
     const Array<Real, Rank> f(context(), shape,
@@ -65,6 +67,8 @@ TEST_P(SolversOnSlabs, HeatEqualsOneProcessBitForBit) {
     const HeatOptions options{
         .steps = 11, .boundary = boundary, .boundary_value = boundary == Boundary::fixed ? 70.0 : 0.0};
     expect_same_heat<float, 2>({37, 53}, options, 4);
+    expect_same_heat<float, 2>({47, 20}, options,
+                               4);  // On three ranks, only the first two are thick enough to overlap.
     expect_same_heat<double, 2>({7, 9}, options, 5);
     expect_same_heat<float, 2>({2, 40}, options, 16);
     expect_same_heat<float, 3>({10, 6, 7}, options, 1);
@@ -82,7 +86,26 @@ TEST_P(SolversOnSlabs, PoissonJacobiEqualsOneProcessBitForBit) {
   expect_same_poisson<double, 2>({13, 9}, {}, 32, StopReason::converged);
   expect_same_poisson<double, 2>({2, 9}, {}, 8, StopReason::converged);
   expect_same_poisson<float, 2>({40, 21}, {.max_iterations = 47, .check_every = 10}, 4, StopReason::iteration_limit);
+  expect_same_poisson<double, 3>({25, 4, 5}, {}, 2, StopReason::converged);
   expect_same_poisson<float, 3>({7, 4, 5}, {}, 8, StopReason::stagnated);
+}
+
+TEST_P(SolversOnSlabs, HeatTakesASubdomainWithAnExchangeOfTheApplicationsOwn) {
+  Subdomain part{.extent = 40, .begin = 0, .end = 40, .before = 2, .after = 2, .halo = 2, .periodic = true};
+  part.combine = [](Sequence&, Combination, const Scalar<double>&) {};
+  part.exchange = [](Sequence& steps, const AnyField& any) {
+    const auto wrap_round = [](double* cells) {
+      std::copy_n(cells + 40, 2, cells);
+      std::copy_n(cells + 2, 2, cells + 42);
+    };
+    steps.host("wrap", wrap_round, std::get<Array<double, 2>>(any));
+  };
+  const PlainField field = PlainField::noise({40, 1});
+  const DoubleBuffer<double, 2> u(context(), {part.held(), 1});
+  assign_owned(u.current(), part, field.cells);
+  Heat<double>({.steps = 7, .boundary = Boundary::periodic, .subdomain = part}).solve(u);
+  EXPECT_EQ(owned_cells(u.current(), part),
+            field.after(context(), Heat<double>({.steps = 7, .boundary = Boundary::periodic})));
 }
 
 // -u'' = 2 on 50 unknowns has the solution (i + 1)(50 - i).

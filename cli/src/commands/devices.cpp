@@ -24,6 +24,10 @@ Outcome run_devices(const DevicesArguments& /*arguments*/) {
   Outcome outcome;
 
   std::vector<Record> gpus;
+  std::vector<std::string> problems;
+  const auto note_problem = [&](const std::optional<std::string>& problem) {
+    if (problem) outcome.summary += "  graphloop cannot use it: " + problems.emplace_back(*problem) + ".\n";
+  };
   for (const DeviceInfo& gpu : devices()) {
     const std::string capability = text(gpu.compute_capability / 10, ".", gpu.compute_capability % 10);
     gpus.push_back({{"ordinal", Index{gpu.ordinal}},
@@ -33,17 +37,25 @@ Outcome run_devices(const DevicesArguments& /*arguments*/) {
                     {"memory_bytes", static_cast<Index>(gpu.memory_bytes)}});
     outcome.summary += text("GPU ", gpu.ordinal, ": ", gpu.name, ", compute capability ", capability, ", ",
                             gpu.multiprocessors, " multiprocessors, ", gpu.memory_bytes >> mebibyte_log2, " MiB\n");
+    note_problem(gpu_problem(gpu.ordinal));
   }
-  if (gpus.empty()) outcome.summary += "CUDA finds no GPU\n";
+  if (gpus.empty()) {
+    const std::optional<std::string> problem = gpu_problem();
+    outcome.summary += problem ? "There is a GPU driver\n" : "CUDA finds no GPU\n";
+    note_problem(problem);
+  }
 
   std::vector<std::string> backends;
   outcome.summary += "back ends:";
   for (const Backend backend : available_backends()) outcome.summary += " " + backends.emplace_back(to_string(backend));
 
   const Context context;
+  outcome.summary += text("\nhost threads: ", host_threads(),
+                          host_threads() == 1 ? " (for more, build with Kokkos's OpenMP back end)" : "");
   outcome.summary += text("\nauto chooses ", to_string(context.backend()), " (", context.device_name(), ")\n");
   outcome.fields = common_fields(context.backend(), context.device_name(), stopwatch.seconds());
-  outcome.add({{"backends", backends}, {"gpus", gpus}});
+  outcome.add(
+      {{"backends", backends}, {"gpus", gpus}, {"gpu_problems", problems}, {"host_threads", Index{host_threads()}}});
   return outcome;
 }
 

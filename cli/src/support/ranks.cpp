@@ -86,7 +86,9 @@ std::unique_ptr<Processes> join_processes(const MpiArguments& arguments) {
     if (arguments.halo) throw UsageError("--halo is for --mpi");
     return std::make_unique<Processes>();
   }
-  MPI_Init(nullptr, nullptr);
+  // The host back end may have threads, which never call MPI.
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_dup(MPI_COMM_WORLD, &failures);
   return std::make_unique<Ranks>(arguments.halo);
 }

@@ -34,6 +34,13 @@ struct Row {
   Position index;
 };
 
+template <class T, int Rank>
+struct RowRange {
+  Array<T, Rank> array;
+  Position first;
+  Index count;
+};
+
 struct Pitch {
   std::size_t bytes;
   std::size_t unit;
@@ -84,6 +91,13 @@ template <class T, int Rank>
   requires(Rank > 1)
 detail::Row<T, Rank> row(const Array<T, Rank>& array, Position index) {
   return {array, std::move(index)};
+}
+
+/// For Sequence::copy: `count` indices of the first dimension, from `first` on. If they are not all in the array when
+/// the step runs, the run throws StepError.
+template <class T, int Rank>
+detail::RowRange<T, Rank> row_range(const Array<T, Rank>& array, Position first, Index count) {
+  return {array, std::move(first), count};
 }
 
 /// An array's pitch in elements, or in bytes. A step that takes a pitched array as a bare pointer must also take one.

@@ -28,8 +28,15 @@ std::string_view to_string(Backend backend);
 /// The inverse of to_string. Throws UsageError for any other text.
 Backend parse_backend(std::string_view name);
 
-/// The back ends that work on this machine and in this build, fastest first.
+/// The back ends that work on this machine and in this build, fastest first. It opens the calling thread's current GPU.
 std::vector<Backend> available_backends();
+
+/// Says why this build cannot use the machine's driver or GPU, and what to do about it. Returns nothing if it can, or
+/// if there is no GPU at all. It opens the GPU, which by default is the calling thread's current one.
+std::optional<std::string> gpu_problem(std::optional<int> device = std::nullopt);
+
+/// How many threads the host back end uses for a program that the calling thread runs, or 0 if it was not built.
+int host_threads();
 
 /// One GPU. Its ordinal is what ContextOptions::device takes.
 struct DeviceInfo {
@@ -68,7 +75,8 @@ struct ContextState;
 /// After cudaDeviceReset(), it and all that was made from it can only be destroyed.
 class Context {
  public:
-  /// Throws DeviceError if a back end or a device is asked for by name and is unavailable.
+  /// Throws DeviceError if a back end or a device is asked for by name and is unavailable. If `automatic` falls back to
+  /// the CPU because of a gpu_problem(), that is printed to standard error, once in a process.
   explicit Context(const ContextOptions& options = {});
   explicit Context(Backend backend) : Context(ContextOptions{.backend = backend}) {}
 

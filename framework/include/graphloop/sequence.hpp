@@ -90,7 +90,8 @@ class Sequence {
     requires detail::CompiledByNvcc<Implementation>
   void kernel(std::string_view name, Implementation implementation, const Arguments&... arguments);
 
-  /// Copies between two Scalars, or between Arrays or rows of one shape: `copy(u, row(frames, body.iteration()))`.
+  /// Copies between two Scalars, or between Arrays, rows or ranges of rows of one shape:
+  /// `copy(u, row(frames, body.iteration()))`.
   template <detail::Copyable From, detail::Copyable To>
   void copy(const From& from, const To& to) {
     using Source = detail::CopyTraits<From>;
@@ -217,9 +218,9 @@ class Sequence {
     add_select(name, selector, cases, otherwise);
   }
 
-  /// Runs the branches side by side on the graph back end, and in order elsewhere or if one has a host step. No branch
-  /// may write or swap what another uses, or break out of an enclosing loop. CUDA runs up to 8 at a time, unless
-  /// the environment variable CUDA_DEVICE_MAX_CONNECTIONS allows more.
+  /// Runs the branches side by side on the graph back end, and in order elsewhere. Those that have a host step run in
+  /// order, while the GPU runs the rest. No branch may write or swap what another uses, or break out of an enclosing
+  /// loop. CUDA runs up to 8 at a time, unless the environment variable CUDA_DEVICE_MAX_CONNECTIONS allows more.
   void concurrently(std::string_view name, const std::vector<Body>& branches);
   void concurrently(std::string_view name, int count, const std::function<void(Sequence&, int index)>& branch);
 

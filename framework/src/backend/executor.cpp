@@ -45,15 +45,17 @@ void Executor::drive(std::span<const plan::Node> nodes, Watch& watch) {
   while (!nodes.empty()) {
     const std::size_t taken = submit(nodes, watch);
     if (taken == 0) {
-      const auto in_order = [&](const plan::Fork& fork) {
-        for (const plan::Block& strand : fork.strands) drive(strand, watch);
-      };
       std::visit(Overloaded{[&](const plan::Action& action) { call_host_step(action, watch); },
-                            [&](const plan::Conditional& conditional) { drive(conditional, watch); }, in_order},
+                            [&](const plan::Conditional& conditional) { drive(conditional, watch); },
+                            [&](const plan::Fork& fork) { drive_fork(fork, watch); }},
                  nodes.front().what);
     }
     nodes = nodes.subspan(std::max<std::size_t>(taken, 1));
   }
+}
+
+void Executor::drive_fork(const plan::Fork& fork, Watch& watch) {
+  for (const plan::Block& strand : fork.strands) drive(strand, watch);
 }
 
 void Executor::drive(const plan::Conditional& conditional, Watch& watch) {

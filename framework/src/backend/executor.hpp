@@ -43,6 +43,9 @@ class Executor {
   virtual void install(Linkage& /*linkage*/) {}
   /// Runs or enqueues the first few `nodes`, and returns how many. If that is zero, drive() handles the first node.
   virtual std::size_t submit(std::span<const plan::Node> nodes, Watch& watch) = 0;
+  /// Runs a fork that submit() left. By default, it takes the strands in order.
+  virtual void drive_fork(const plan::Fork& fork, Watch& watch);
+  void drive(std::span<const plan::Node> nodes, Watch& watch);
 
   Image& image() const { return image_; }
   bool times_steps() const { return !times_.empty(); }
@@ -53,7 +56,6 @@ class Executor {
   void drain(Watch& watch) const;
 
  private:
-  void drive(std::span<const plan::Node> nodes, Watch& watch);
   void drive(const plan::Conditional& conditional, Watch& watch);
   void call_host_step(const plan::Action& action, Watch& watch);
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include <cuda/cmath>
+#include <graphloop/detail/toolkit.hpp>
 
 #include "data/callback_scope.hpp"
 
@@ -15,7 +15,7 @@ constexpr std::size_t variable_bytes = 2 * sizeof(Word);
 // Scratch areas start on cache lines of their own.
 constexpr std::size_t line_bytes = 128;
 
-std::size_t whole_lines(std::size_t bytes) { return cuda::round_up(bytes, line_bytes); }
+std::size_t whole_lines(std::size_t bytes) { return round_up(bytes, line_bytes); }
 
 bool is_variable(const BufferPointer& buffer) { return buffer->origin() == Buffer::Origin::program; }
 
@@ -79,7 +79,7 @@ std::size_t mail_bytes(const Description& description) {
 }  // namespace
 
 std::size_t staging_bytes(const Use& use) {
-  return cuda::round_up(use.buffer->layout().span_bytes(), MemoryResource::alignment);
+  return round_up(use.buffer->layout().span_bytes(), MemoryResource::alignment);
 }
 
 Image::Image(const Description& description)

@@ -5,7 +5,7 @@
 
 namespace graphloop::detail {
 
-bool has_host_backend() { return false; }
+int available_host_threads() { return 0; }
 
 void for_each_chunk(Index /*chunks*/, const std::function<void(Index)>& /*work*/) {
   throw DeviceError("graphloop was built without the host back end.");

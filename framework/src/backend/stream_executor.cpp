@@ -1,8 +1,9 @@
 // The stream back end: a plain launch for each action, in an NVTX range, with every decision read by the host.
 #include <array>
+#include <string>
 #include <utility>
 
-#include <nvtx3/nvtx3.hpp>
+#include <nvtx3/nvToolsExt.h>
 
 #include "backend/executor.hpp"
 #include "cuda/support.hpp"
@@ -10,8 +11,25 @@
 namespace graphloop::detail {
 namespace {
 
-struct Domain {
-  static constexpr const char* name = "graphloop";
+/// Names the work of a scope for a profiler, in the NVTX domain "graphloop".
+class ProfiledRange {
+ public:
+  explicit ProfiledRange(const std::string& name) {
+    const nvtxEventAttributes_t attributes{.version = NVTX_VERSION,
+                                           .size = sizeof(nvtxEventAttributes_t),
+                                           .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                           .message = {.ascii = name.c_str()}};
+    nvtxDomainRangePushEx(domain(), &attributes);
+  }
+  ProfiledRange(const ProfiledRange&) = delete;
+  ProfiledRange& operator=(const ProfiledRange&) = delete;
+  ~ProfiledRange() { nvtxDomainRangePop(domain()); }
+
+ private:
+  static nvtxDomainHandle_t domain() {
+    static auto* const handle = nvtxDomainCreateA("graphloop");
+    return handle;
+  }
 };
 
 class StreamExecutor final : public Executor {
@@ -74,7 +92,7 @@ class StreamExecutor final : public Executor {
   void run_step(const plan::Action& action, StepId id, Watch& watch) {
     const Step& step = image().description().step(id);
     if (!step.inventory().feeds.empty()) fetch_feeds(action, step, watch);
-    const nvtx3::scoped_range_in<Domain> range{step.name().c_str()};
+    const ProfiledRange range(step.name());
     if (times_steps()) check(cudaEventRecord(start_.get(), stream()), "timing a step");
     if (step.kind() == StepKind::capture) {
       check(cudaGraphLaunch(linkage().recordings().of(action).exec.get(), stream()), "replaying a capture step");

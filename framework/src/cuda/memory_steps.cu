@@ -4,10 +4,9 @@
 #include <numeric>
 #include <utility>
 
-#include <cuda/cmath>
-
 #include <graphloop/detail/binding/portable_step.cuh>
 #include <graphloop/detail/ranges/tiling.hpp>
+#include <graphloop/detail/toolkit.hpp>
 
 #include "cuda/builtin_steps.hpp"
 
@@ -48,17 +47,22 @@ class Binder<StepKind::portable, Bytes, UntypedRow> {
   Binder(const UntypedRow& argument, Inventory& inventory)
       : whole_(argument, inventory),
         index_(argument.part.row.value_or(0), inventory),
-        rows_(argument.part.row ? argument.part.buffer->layout().extents[0] : 1),
-        stride_(argument.part.layout().rows * static_cast<Index>(argument.part.buffer->layout().pitch_bytes())) {}
+        rows_(argument.part.row ? argument.part.buffer->layout().extents[0] - argument.part.count.value_or(1) + 1 : 1),
+        stride_(bytes_between_rows(argument.part.buffer->layout())) {}
 
   BoundRow<Bytes> bind(const Invocation& invocation) const {
     return {whole_.bind(invocation), stride_, rows_, index_.bind(invocation)};
   }
 
  private:
+  static Index bytes_between_rows(const Layout& layout) {
+    if (layout.rank < 2) return static_cast<Index>(layout.element.bytes);
+    return layout.rows / std::max<Index>(layout.extents[0], 1) * static_cast<Index>(layout.pitch_bytes());
+  }
+
   Binder<StepKind::portable, Bytes, Untyped> whole_;
   PositionBinder index_;
-  Index rows_;
+  Index rows_;  // How many rows the part could start at.
   Index stride_;
 };
 
@@ -77,7 +81,7 @@ struct MemoryKernel {
 
   const Operation& captures() const { return operation; }
   KernelShape shape(const Occupancy& occupancy) const {
-    KernelShape result = tile_line(cuda::ceil_div(rows * row_bytes, widest_word), occupancy);
+    KernelShape result = tile_line(ceil_div(rows * row_bytes, widest_word), occupancy);
     result.host_items = rows * row_bytes;
     return result;
   }

@@ -1,5 +1,7 @@
 #include "cuda/support.hpp"
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -18,6 +20,18 @@ void throw_cuda_error(cudaError_t status, std::string_view doing) {
     message += " A kernel faulted, which ends the CUDA context. The checked mode (GRAPHLOOP_CHECKED=1) names the step.";
   }
   throw DeviceError(message);
+}
+
+bool is_fault_of_kernel(cudaError_t status) {
+  constexpr std::array faults{cudaErrorInvalidDeviceFunction,
+                              cudaErrorInvalidResourceHandle,
+                              cudaErrorInvalidValue,
+                              cudaErrorNoKernelImageForDevice,
+                              cudaErrorSymbolNotFound,
+                              cudaErrorInvalidKernelImage,
+                              cudaErrorInvalidPtx,
+                              cudaErrorUnsupportedPtxVersion};
+  return std::ranges::count(faults, status) > 0;
 }
 
 Stream make_stream(unsigned flags) {

@@ -26,6 +26,10 @@ inline bool succeeded(cudaError_t status) noexcept {
   return status == cudaSuccess;
 }
 
+/// Whether a failure to load a kernel says that it is not one for this GPU, and not that the GPU is full or has
+/// faulted.
+bool is_fault_of_kernel(cudaError_t status);
+
 /// Destroys a handle in the context that it was made in, unless a reset of the GPU has already done so.
 template <auto Destroy>
 struct Destroyer {

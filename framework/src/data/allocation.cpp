@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <cuda/cmath>
-
+#include <graphloop/detail/toolkit.hpp>
 #include <graphloop/error.hpp>
 
 #include "data/callback_scope.hpp"
@@ -33,7 +32,7 @@ std::shared_ptr<std::byte> allocate_on_host(std::size_t bytes) {
 }
 
 std::shared_ptr<std::byte> allocate_pinned(Leftovers& leftovers, std::size_t wanted) {
-  const std::size_t bytes = cuda::round_up(wanted, page_bytes);
+  const std::size_t bytes = round_up(wanted, page_bytes);
   // The size alone serves as the key. It cannot clash with a graph's key, which is never a single number.
   const Leftovers::Key key{bytes};
   std::shared_ptr<void> memory = leftovers.take(key);

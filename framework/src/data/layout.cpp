@@ -43,7 +43,9 @@ Layout::Layout(ElementType type, std::span<const Index> shape, std::size_t pitch
 Layout Part::layout() const {
   const Layout& whole = buffer->layout();
   if (!row) return whole;
-  return {whole.element, std::span(whole.extents).subspan(1, static_cast<std::size_t>(whole.rank - 1)),
+  std::array extents = whole.extents;
+  extents[0] = count.value_or(1);
+  return {whole.element, std::span(extents).first(static_cast<std::size_t>(whole.rank)).subspan(count ? 0 : 1),
           whole.pitch_bytes()};
 }
 

@@ -125,8 +125,20 @@ void Sequence::without_address_check(const Body& body) {
 
 void Sequence::add_copy(const Part& from, const Part& to) {
   const std::string name = step_name("copy");
+  const auto describe = [](const Part& part) {
+    return (part.count ? std::to_string(*part.count) + " rows of "
+            : part.row ? "a row of "
+                       : "") +
+           part.buffer->describe();
+  };
+  for (const Part& part : {from, to}) {
+    if (part.count && (*part.count < 0 || *part.count > part.buffer->layout().extents[0]))
+      refuse(name, "takes " + describe(part) + ". Keep the count within its first extent.");
+  }
+  if ((from.count || to.count) && storage_of(from.buffer) == storage_of(to.buffer))
+    refuse(name,
+           "copies a range of rows within " + from.buffer->describe() + ", which could overlap. Use a second array.");
   if (from.layout().extents != to.layout().extents) {
-    const auto describe = [](const Part& part) { return (part.row ? "a row of " : "") + part.buffer->describe(); };
     refuse(name, "copies " + describe(from) + " to " + describe(to) + ". The shapes must be equal.");
   }
   if (from.row || to.row || storage_of(from.buffer) != storage_of(to.buffer))

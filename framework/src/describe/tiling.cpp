@@ -2,10 +2,9 @@
 #include <bit>
 #include <cstdint>
 
-#include <cuda/cmath>
-
 #include <graphloop/detail/binding/step.hpp>
 #include <graphloop/detail/ranges/tiling.hpp>
+#include <graphloop/detail/toolkit.hpp>
 #include <graphloop/view.hpp>
 
 #include "cuda/support.hpp"
@@ -60,14 +59,15 @@ constexpr Index index_headroom = Index{1} << 24;
 
 /// Returns the fewest blocks that do `needed` blocks' worth of work in as few rounds as `most` blocks would.
 unsigned balanced(Index needed, Index most) {
-  return needed == 0 ? 0
-                     : static_cast<unsigned>(cuda::ceil_div(needed, cuda::ceil_div(needed, std::max<Index>(most, 1))));
+  return needed == 0
+             ? 0
+             : static_cast<unsigned>(detail::ceil_div(needed, detail::ceil_div(needed, std::max<Index>(most, 1))));
 }
 
 }  // namespace
 
 KernelShape tile_line(Index length, const Occupancy& occupancy) {
-  return {.grid = balanced(cuda::ceil_div(length, range_block_threads), occupancy.resident_blocks()),
+  return {.grid = balanced(detail::ceil_div(length, range_block_threads), occupancy.resident_blocks()),
           .host_items = length};
 }
 
@@ -96,10 +96,10 @@ KernelShape tile_box(const Box<3>& box, const Occupancy& occupancy, Tiling& tili
         most, std::min<Index>(cells / cells_per_streaming_block, is_deep ? max_marching_blocks : max_streaming_blocks));
   tiling.streams = streams;
   dim3 grid;
-  grid.x = balanced(cuda::ceil_div(columns, Index{1} << tiling.width_log2), most);
-  grid.y = balanced(cuda::ceil_div(height - stacks * (cells_per_thread - 1), groups_per_block),
+  grid.x = balanced(detail::ceil_div(columns, Index{1} << tiling.width_log2), most);
+  grid.y = balanced(detail::ceil_div(height - stacks * (cells_per_thread - 1), groups_per_block),
                     std::min(most / grid.x, max_grid_height));
-  tiling.rows_per_thread = cuda::ceil_div(stacks, grid.y * groups_per_block) * cells_per_thread;
+  tiling.rows_per_thread = detail::ceil_div(stacks, grid.y * groups_per_block) * cells_per_thread;
   grid.z = balanced(depth, most / grid.x / grid.y);
   return {.grid = grid, .host_items = depth * height};
 }
@@ -114,13 +114,13 @@ int parts_per_row(const std::string& step, const Context& context, const Box<3>&
   // Splitting costs a second kernel, which takes about as long as this many runs.
   constexpr Index runs_before_splitting = 8;
   constexpr Index warps_per_multiprocessor = 64;
-  const Index runs = cuda::ceil_div(box.end[2] - box.begin[2], row_run) * (box.end[1] - box.begin[1]);
+  const Index runs = detail::ceil_div(box.end[2] - box.begin[2], row_run) * (box.end[1] - box.begin[1]);
   if (runs <= runs_before_splitting) return 1;
   return static_cast<int>(std::clamp<Index>(warps_per_multiprocessor * multiprocessors_of(context) / rows, 1, runs));
 }
 
 KernelShape tile_warps(Index tasks, Index host_items, const Occupancy& occupancy) {
-  return {.grid = balanced(cuda::ceil_div(tasks, range_block_threads / 32), occupancy.resident_blocks()),
+  return {.grid = balanced(detail::ceil_div(tasks, range_block_threads / 32), occupancy.resident_blocks()),
           .host_items = host_items};
 }
 

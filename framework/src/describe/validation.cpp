@@ -1,7 +1,6 @@
 #include "describe/validation.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <graphloop/error.hpp>
 
@@ -13,20 +12,6 @@ namespace {
 
 std::string text_of(dim3 size) {
   return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
-}
-
-/// Whether a failure to load a kernel says that it is not one for this GPU, and not that the GPU is full or has
-/// faulted.
-bool is_fault_of_kernel(cudaError_t status) {
-  constexpr std::array faults{cudaErrorInvalidDeviceFunction,
-                              cudaErrorInvalidResourceHandle,
-                              cudaErrorInvalidValue,
-                              cudaErrorNoKernelImageForDevice,
-                              cudaErrorSymbolNotFound,
-                              cudaErrorInvalidKernelImage,
-                              cudaErrorInvalidPtx,
-                              cudaErrorUnsupportedPtxVersion};
-  return std::ranges::count(faults, status) > 0;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <vector>
 
+#include <graphloop/detail/toolkit.hpp>
 #include <graphloop/error.hpp>
 
 namespace graphloop::detail {
@@ -192,7 +193,7 @@ void check_fits_in_loop(const std::string& step, cudaGraph_t recording) {
   loop.conditional.size = 1;
   cudaGraphNode_t node = nullptr;
   check(cudaGraphConditionalHandleCreate(&loop.conditional.handle, trial.get()), "creating a conditional handle");
-  check(cudaGraphAddNode(&node, trial.get(), nullptr, nullptr, 0, &loop), "adding a conditional node");
+  check(add_graph_node(&node, trial.get(), nullptr, nullptr, 0, &loop), "adding a conditional node");
   cudaGraphExec_t exec = nullptr;
   const bool fits =
       succeeded(cudaGraphAddChildGraphNode(&node, loop.conditional.phGraph_out[0], nullptr, 0, recording)) &&

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include <graphloop/detail/toolkit.hpp>
+
 #include "graph/steering_table.hpp"
 #include "plan/waves.hpp"
 
@@ -137,8 +139,8 @@ class GraphBuilder {
   static cudaGraphNode_t add_node(cudaGraph_t graph, cudaGraphNodeParams& parameters, const Frontier& after,
                                   const cudaGraphEdgeData& edge = {}) {
     cudaGraphNode_t node = nullptr;
-    check(cudaGraphAddNode(&node, graph, after.nodes.data(), edge.from_port != 0 ? &edge : nullptr, after.nodes.size(),
-                           &parameters),
+    check(add_graph_node(&node, graph, after.nodes.data(), edge.from_port != 0 ? &edge : nullptr, after.nodes.size(),
+                         &parameters),
           "adding a node to the graph");
     return node;
   }

@@ -89,13 +89,49 @@ class GraphExecutor final : public Executor {
 
   std::size_t submit(std::span<const plan::Node> nodes, Watch& /*watch*/) override {
     if (nodes.front().needs_host) return 0;
-    const Segment& segment = segments_.at(nodes.data());
-    check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(segment.exec.get()), image().context().stream()),
-          "launching the graph");
+    return launch_segment(nodes.front(), image().context().stream());
+  }
+
+  std::size_t launch_segment(const plan::Node& first, cudaStream_t stream) const {
+    const Segment& segment = segments_.at(&first);
+    check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(segment.exec.get()), stream), "launching the graph");
     return segment.length;
   }
 
+  /// The strands without a host step go to a second stream, so that the host's waits in the others leave them running.
+  void drive_fork(const plan::Fork& fork, Watch& watch) override {
+    if (!side_stream_) {
+      event_ = make_event(cudaEventDisableTiming);
+      side_stream_ = make_stream(cudaStreamNonBlocking);
+    }
+    const auto needs_host = [](const plan::Block& strand) {
+      return std::ranges::any_of(strand, &plan::Node::needs_host);
+    };
+    const auto join = [&] { return order(side_stream_.get(), image().context().stream()); };
+    check(order(image().context().stream(), side_stream_.get()), "forking a stream");
+    try {
+      for (const plan::Block& strand : fork.strands) {
+        if (!strand.empty() && !needs_host(strand)) launch_segment(strand.front(), side_stream_.get());
+      }
+      for (const plan::Block& strand : fork.strands) {
+        if (needs_host(strand)) drive(strand, watch);
+      }
+    } catch (...) {
+      succeeded(join());
+      throw;
+    }
+    check(join(), "joining a stream");
+  }
+
+  /// Makes later work on `second` wait for all that is now on `first`.
+  cudaError_t order(cudaStream_t first, cudaStream_t second) const {
+    const cudaError_t status = cudaEventRecord(event_.get(), first);
+    return status == cudaSuccess ? cudaStreamWaitEvent(second, event_.get()) : status;
+  }
+
   Segments segments_;
+  Event event_;
+  Stream side_stream_;
 };
 
 }  // namespace

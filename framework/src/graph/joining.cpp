@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <graphloop/detail/toolkit.hpp>
 #include <graphloop/error.hpp>
 
 #include "cuda/support.hpp"
@@ -33,7 +34,7 @@ void extend_capture(cudaStream_t stream, const Extension& extend) {
   // The program waits for all that comes before it to end, whatever kind of edge the capture would have made.
   const cudaGraphEdgeData* edges = nullptr;
   std::size_t count = 0;
-  check(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph, &first, &edges, &count), "inspecting a capture");
+  check(get_capture_info(stream, &status, nullptr, &graph, &first, &edges, &count), "inspecting a capture");
   if (status == cudaStreamCaptureStatusNone) {
     throw UsageError("append_to was given a stream that is not being captured. Call cudaStreamBeginCapture first.");
   }
@@ -41,8 +42,7 @@ void extend_capture(cudaStream_t stream, const Extension& extend) {
     throw CaptureError("the stream's capture was spoiled by an earlier call, so nothing can join it. End the capture.");
   }
   cudaGraphNode_t last = extend(graph, std::vector(first, first + count));
-  check(cudaStreamUpdateCaptureDependencies(stream, &last, nullptr, 1, cudaStreamSetCaptureDependencies),
-        "joining a capture");
+  check(update_capture_dependencies(stream, &last, nullptr, 1, cudaStreamSetCaptureDependencies), "joining a capture");
 }
 
 }  // namespace graphloop::detail

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include <cuda/cmath>
+#include <graphloop/detail/toolkit.hpp>
 
 namespace graphloop::detail {
 namespace {
@@ -60,7 +60,7 @@ void append(Summary& whole, const Summary& part) {
 }
 
 /// Returns the most times that the body of a loop with a fixed cap can run.
-Index most_runs(const tree::Loop& loop) { return cuda::ceil_div(loop.cap.constant, loop.batch_taken ? 1 : loop.batch); }
+Index most_runs(const tree::Loop& loop) { return ceil_div(loop.cap.constant, loop.batch_taken ? 1 : loop.batch); }
 
 /// How many iterations fill a trip of at most `max_launches`, in a program whose trips are `shortening` times shorter.
 int fitting_copies(const Summary& body, Index max_launches, Index shortening) {
@@ -83,7 +83,7 @@ int unroll_of(const tree::Loop& loop, const Summary& body) {
 
 void schedule_counted(const tree::Loop& loop, int order, Index shortening, LoopSchedule& schedule) {
   const Index count = most_runs(loop);
-  const int copies = cuda::round_up(
+  const int copies = round_up(
       loop.unroll ? unroll_of(loop, schedule.body) : fitting_copies(schedule.body, unguarded_trip_launches, shortening),
       order);
   if (count < Index{2} * copies) {
@@ -102,7 +102,7 @@ int copies_for_period(int period, int order, int wanted, int most) {
   }
   int divisor = most;
   while (period % divisor != 0) --divisor;
-  return cuda::round_up(std::max(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
+  return round_up(std::max(wanted, divisor) / divisor * divisor, std::lcm(divisor, order));
 }
 
 void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order, Index shortening,
@@ -125,7 +125,7 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
                                : copies_for_period(loop.check_every, order, guarded_copies, unguarded_copies);
   }
   if (fixed_cap) copies = static_cast<int>(std::clamp<Index>(most_runs(loop), 1, copies));
-  copies = cuda::round_up(copies, order);
+  copies = round_up(copies, order);
 
   int stride = loop.stop.empty() ? copies : std::gcd(copies, loop.check_every);
   // A body with a break and no guards is tested after every iteration. Otherwise each break's IF node would have to
@@ -140,8 +140,8 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
   } else if (stride == 1 && guarded && body.is_switched && loop.unroll == 0 && copies > 1) {
     // Skipping a switched step costs as much as running a short one, so trips are long only once the loop has been.
     schedule.peeled = fitting(peeled_launches);
-    const int short_trip = cuda::round_up(schedule.peeled, order);
-    const int long_trip = cuda::round_up(fitting(guarded_trip_launches), order);
+    const int short_trip = round_up(schedule.peeled, order);
+    const int long_trip = round_up(fitting(guarded_trip_launches), order);
     const Index until = Index{long_trips_to_wait} * long_trip * loop.batch;
     schedule.stages = {{copies, 1}};
     if (is_entered_once && long_trip > 2 * short_trip && (!fixed_cap || loop.cap.constant > 2 * until))
@@ -155,7 +155,7 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
     schedule.stages = {{copies, stride}};
   } else {
     const int tail = guarded && !body.is_switched ? std::min(copies, fitting(inner_trip_launches)) : 1;
-    schedule.stages = {{copies, stride, true}, {cuda::round_up(tail, order), 1}};
+    schedule.stages = {{copies, stride, true}, {round_up(tail, order), 1}};
   }
 }
 
@@ -164,7 +164,7 @@ void schedule_tested(const tree::Loop& loop, const LoopTraits& traits, int order
 Schedule::Schedule(const Tree& tree, const PlanOptions& options) : tree_(tree), options_(options) {
   const Index launches = summarize(tree.root).launches;
   if (launches <= max_program_launches) return;
-  shortening_ = cuda::ceil_div(launches, max_program_launches);
+  shortening_ = ceil_div(launches, max_program_launches);
   summarize(tree.root);
 }
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include <cuda/cmath>
+#include <graphloop/detail/toolkit.hpp>
 
 namespace graphloop::detail {
 namespace {
 
 double time_of_pass(const StencilProblem& problem, const PassPlan& plan, double steps, int multiprocessors) {
   const StencilForm& form = problem.form;
-  const auto tiles = static_cast<double>(cuda::ceil_div(Index{plan.tiles}, multiprocessors));
+  const auto tiles = static_cast<double>(ceil_div(Index{plan.tiles}, multiprocessors));
   const double arrays = form.fields + form.side_fields;
   // This is the work of a step, as a multiple of that of one five-point field.
   const double work =
@@ -48,7 +48,7 @@ double time_of_step(const StencilProblem& problem, const PassPlan& plan, int mul
   // A judge follows each pass that is metered. Otherwise, if the passes are not all alike, each kernel's prologue has
   // to count the steps of the one before.
   const double between = problem.form.metered ? 3.3 : count % plan.depth == 0 ? 0 : 0.6;
-  const double steps = static_cast<double>(count) / static_cast<double>(cuda::ceil_div(count, plan.depth));
+  const double steps = static_cast<double>(count) / static_cast<double>(ceil_div(count, plan.depth));
   return (launch + time_of_pass(problem, plan, steps, multiprocessors) + between) / steps;
 }
 

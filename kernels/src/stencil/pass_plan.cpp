@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include <cuda/cmath>
-
+#include <graphloop/detail/toolkit.hpp>
 #include <graphloop/error.hpp>
 #include <graphloop/kernels/detail/stencil/pass_plan.hpp>
 
@@ -50,30 +49,30 @@ TileAxis axis_of(Index extent, BoundaryPair sides, const StencilProblem& problem
 void set_tiles(TileAxis& axis, int tiles) {
   axis.tiles = tiles;
   axis.shift = 31 + static_cast<int>(std::bit_width(static_cast<unsigned>(tiles - 1)));
-  axis.reciprocal = static_cast<unsigned>(cuda::ceil_div(Index{1} << axis.shift, tiles));
+  axis.reciprocal = static_cast<unsigned>(ceil_div(Index{1} << axis.shift, tiles));
 }
 
 /// Covers the axis with tiles of `size`. A tile at a boundary needs no halo on that side, but room for `ghosts` cells
 /// outside. Returns false if the halos leave a tile nothing to own.
 bool cut(TileAxis& axis, int size, int halo, int alignment = 1, int ghosts = 0) {
   axis.size = size;
-  axis.halo = cuda::round_up(halo, alignment);
-  axis.margin = axis.periodic() ? axis.halo : cuda::round_up(ghosts, alignment);
+  axis.halo = round_up(halo, alignment);
+  axis.margin = axis.periodic() ? axis.halo : round_up(ghosts, alignment);
   const int uncovered = std::max(axis.margin + axis.extent + (axis.periodic() ? halo : ghosts) - size, 0);
   const int stride = size - 2 * axis.halo;
   if (uncovered > 0 && stride <= 0) return false;
-  set_tiles(axis, 1 + (uncovered > 0 ? cuda::ceil_div(uncovered, stride) : 0));
+  set_tiles(axis, 1 + (uncovered > 0 ? ceil_div(uncovered, stride) : 0));
   return true;
 }
 
 /// Returns the cells of an axis that are `radius` from its ends, cut down to whole patches of `patch` cells, and covers
 /// them with tiles. These start at the first of those cells, or at zero if patches must be `aligned`.
 ShellAxis cut_interior(TileAxis& axis, int radius, int patch, int size, bool aligned) {
-  const int begin = aligned ? cuda::round_up(radius, patch) : radius;
+  const int begin = aligned ? round_up(radius, patch) : radius;
   const int end = begin + std::max(axis.extent - radius - begin, 0) / patch * patch;
   axis.size = size;
   axis.margin = aligned ? 0 : -begin;
-  set_tiles(axis, std::max(cuda::ceil_div(end + axis.margin, size), 1));
+  set_tiles(axis, std::max(ceil_div(end + axis.margin, size), 1));
   return {axis.extent, begin, end};
 }
 
@@ -108,7 +107,7 @@ Index cut_plain(PassPlan& plan, const StencilForm& form, const PatchLayout& layo
   shell.first_by_y = static_cast<std::uint64_t>(cells - inner_planes * plan.y.extent * plan.x.extent);
   shell.first_by_x = static_cast<std::uint64_t>(cells - inner_rows * plan.x.extent);
   const Index shell_cells = cells - inner_rows * inner(shell.x);
-  const Index shell_tiles = cuda::ceil_div(shell_cells, layout.threads * shell_cells_of(form));
+  const Index shell_tiles = ceil_div(shell_cells, layout.threads * shell_cells_of(form));
   shell.cells = static_cast<std::uint64_t>(shell_cells);
   shell.tiles = static_cast<unsigned>(shell_tiles);
   return shell_tiles + tiles;
@@ -123,9 +122,9 @@ void cut_columns(PassPlan& plan, Index columns, int multiprocessors) {
   for (int pieces = 1; pieces <= std::min(plan.z.extent, most_pieces); ++pieces) {
     TileAxis z = plan.z;
     const int shared = z.periodic() ? 0 : 2 * plan.depth;
-    const int length = cuda::ceil_div(std::max(z.extent - shared, 1), pieces) + 2 * plan.depth;
+    const int length = ceil_div(std::max(z.extent - shared, 1), pieces) + 2 * plan.depth;
     cut(z, length, plan.depth);
-    if (const Index time = cuda::ceil_div(columns * z.tiles, multiprocessors) * length; time < least) {
+    if (const Index time = ceil_div(columns * z.tiles, multiprocessors) * length; time < least) {
       least = time;
       plan.z = z;
     }
@@ -165,7 +164,7 @@ void check(std::string_view step, const StencilProblem& problem) {
 int balanced_depth(const StencilProblem& problem, int most) {
   if (problem.options.max_depth > 0) most = std::min(most, problem.options.max_depth);
   const Index count = std::max<Index>(problem.count.value_or(most), 1);
-  return static_cast<int>(cuda::ceil_div(count, cuda::ceil_div(count, most)));
+  return static_cast<int>(ceil_div(count, ceil_div(count, most)));
 }
 
 }  // namespace

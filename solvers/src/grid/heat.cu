@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include <graphloop/kernels/detail/stencil/slab_sweep.hpp>
 #include <graphloop/kernels/stencil.cuh>
 #include <graphloop/solvers/heat.hpp>
 
@@ -44,6 +45,26 @@ void record_largest_change(Sequence& steps, const History& history, const Double
   steps.record(history, change);
 }
 
+template <class Real, int Rank>
+Loop append_on_slab(Sequence& steps, const HeatOptions& options, Subdomain part, const DoubleBuffer<Real, Rank>& u,
+                    const StencilOptions& stencil, const HeatStep<Real, Rank>& update) {
+  const Index count = options.steps.constant().value_or(0);
+  const auto stepper = [&](const DoubleBuffer<Real, Rank>& field) {
+    return [&](Sequence& body, Index round) {
+      repeat_stencil(body, "steps", round, field, stencil, update);
+      if (options.history) record_largest_change(body, *options.history, u, part);
+    };
+  };
+  if (options.history) {
+    part.halo = 1;
+    return repeat_with_exchanges(steps, "heat", count, part, u.current(), stepper(u));
+  }
+  const detail::SlabSweep slab("heat", steps.context(), part, 1);
+  const DoubleBuffer<Real, Rank> ends(slab.make_ends(u.current()), slab.make_ends(u.next()));
+  part.exchange(steps, u.current());
+  return slab.repeat(steps, "heat", count, {{u.current(), ends.current()}}, stepper(u), stepper(ends));
+}
+
 template <int Rank, class Real, int FieldRank>
 Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer<Real, FieldRank>& u) {
   const HeatStep<Real, Rank> update{static_cast<Real>(options.rate.value_or(0))};
@@ -52,13 +73,7 @@ Loop append_heat(Sequence& steps, const HeatOptions& options, const DoubleBuffer
     if constexpr (FieldRank > Rank) {
       throw UsageError("Heat was given both a subdomain and a batch of frames. Append each frame by itself.");
     } else {
-      Subdomain paced = *part;
-      if (options.history) paced.halo = 1;
-      return repeat_with_exchanges(steps, "heat", options.steps.constant().value_or(0), paced, u.current(),
-                                   [&](Sequence& body, Index count) {
-                                     repeat_stencil(body, "steps", count, u, stencil, update);
-                                     if (options.history) record_largest_change(body, *options.history, u, *part);
-                                   });
+      return append_on_slab(steps, options, *part, u, stencil, update);
     }
   }
   if (!options.history) return repeat_stencil(steps, "heat", options.steps, u, stencil, update);

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include <graphloop/kernels/detail/stencil/slab_sweep.hpp>
 #include <graphloop/kernels/stencil.cuh>
 #include <graphloop/solvers/poisson_jacobi.hpp>
 
@@ -167,19 +168,29 @@ Loop PoissonJacobi<Real, Rank>::append_to(Sequence& steps, const Array<const Rea
     if (part) part->combine(sequence, how, value);
   };
   const auto measure_exactly = [&](Sequence& sequence) {
-    if (part) part->exchange(sequence, u);
     sequence.reduce("poisson_jacobi_residual", owned, norm_into(relative_residual_), ExactResidual<Real>{held}, f,
                     pitch_of(f), u, pitch_of(u), rule.units);
     combine(sequence, Combination::norm, relative_residual_);
   };
-  const auto sweep = [&](Sequence& sequence, Index count) {
-    repeat_stencil(sequence, "sweep", count, DoubleBuffer(u, next_), {}, norm_into(measure), update, f, rule.units);
+  const auto sweep_of = [&](const DoubleBuffer<Real, Rank>& field,
+                            const Array<const Real, Rank>& source) -> AppendCount {
+    return [=](Sequence& sequence, Index count) {
+      repeat_stencil(sequence, "sweep", count, field, {}, norm_into(measure), update, source, rule.units);
+    };
   };
-  const auto iterate = [&](Sequence& sequence, Index count) {
-    if (!part) return sweep(sequence, count);
-    repeat_with_exchanges(sequence, "slab", count, *part, u, sweep);
-    combine(sequence, Combination::norm, measure);
-  };
+  AppendCount iterate = sweep_of(DoubleBuffer(u, next_), f);
+  if (part) {
+    const detail::SlabSweep slab("poisson_jacobi", context, *part, 1);
+    const DoubleBuffer<Real, Rank> ends(slab.make_ends(u), slab.make_ends(u));
+    const Array<Real, Rank> f_ends = slab.make_ends(f);
+    slab.copy_ends(steps, f, f_ends);
+    part->exchange(steps, u);
+    // The ends leave a measure too, but the whole slab's sweep comes later and replaces it.
+    iterate = [&, slab, ends, f_ends, on_whole = iterate](Sequence& sequence, Index count) {
+      slab.repeat(sequence, "slab", count, {{u, ends.current()}}, on_whole, sweep_of(ends, f_ends));
+      combine(sequence, Combination::norm, measure);
+    };
+  }
 
   const SafeNorm& f_norm = rule.b_norm;
   steps.for_each("poisson_jacobi_norm", owned, SquaresOfSource<Real>{held}, f, pitch_of(f), f_norm.accumulator());

@@ -36,6 +36,18 @@ add_executable(call_solver call_solver.cpp)
 target_link_libraries(call_solver PRIVATE graphloop::graphloop)
 target_compile_options(call_solver PRIVATE ${warnings} -Wpedantic)
 
+# A C++17 application keeps graphloop behind one C++20 file. PRIVATE stops the standard from spreading.
+add_library(pair STATIC cxx17/pair.cpp)
+target_link_libraries(pair PRIVATE graphloop::graphloop)
+add_executable(cxx17_application cxx17/application.cpp)
+set_target_properties(cxx17_application PROPERTIES CXX_STANDARD 17)
+target_link_libraries(cxx17_application PRIVATE pair)
+
+if(WITH_OWN_KOKKOS)
+  add_executable(own_kokkos own_kokkos.cpp)
+  target_link_libraries(own_kokkos PRIVATE graphloop::graphloop Kokkos::kokkos)
+endif()
+
 if(NOT CUDA STREQUAL "never")
   add_executable(own_steps own_steps.cu)
   target_link_libraries(own_steps PRIVATE graphloop::graphloop)

@@ -114,13 +114,18 @@ TEST_P(Launch, TakesAPitchedArrayAsAPointerOrAView) {
   EXPECT_EQ(memory.to_host(), (Ints{0, 1, -1, 10, 11, -1, 0, 1, -1, -1, 10, 11}));
 }
 
-TEST_P(Launch, GetsMoreSharedMemoryThanTheDefaultLimit) {
-  constexpr int ints = 15 * 1024;
+TEST_P(Launch, GetsAllTheSharedMemoryOfTheGpuAndNoMore) {
+  int most = 0;
+  ASSERT_EQ(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, context().device()), cudaSuccess);
   const auto result = scalar(0);
-  run([&](Sequence& steps) {
-    steps.launch("own", shared_memory_kernel, {1, 1, ints * sizeof(int)}, out(result), ints);
-  });
+  const auto asking = [&](int bytes) {
+    return [&result, bytes](Sequence& steps) {
+      steps.launch("own", shared_memory_kernel, {1, 1, static_cast<std::size_t>(bytes)}, out(result), bytes / 4);
+    };
+  };
+  run(asking(most));
   EXPECT_EQ(result.to_host(), 7);
+  EXPECT_TRUE(refuses(asking(most + 4), {"more than a block can have"}));
 }
 
 TEST_P(Launch, ImpossibleShapeIsRefusedAndAnEmptyGridDoesNothing) {

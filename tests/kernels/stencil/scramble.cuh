@@ -30,8 +30,13 @@ detail::PassPlan forced_plan(const Context& context, const Grid& u, const StepCo
                              const StencilOptions& options, const ForcedPlan& forced, bool metered) {
   const auto problem = detail::SweepOf<Grid, Update, Arguments...>::problem(u, count, options, metered);
   const auto plan = detail::make_plan(context, problem, forced.kernel, forced.depth);
-  if (!plan) throw DeviceError("the device cannot run this plan");
-  return *plan;
+  if (plan) return *plan;
+  // Every forced plan fits in Hopper's shared memory. A GPU with less runs the library's own choice in its place.
+  constexpr int hopper_shared_bytes = 227 * 1024;
+  int shared_bytes = hopper_shared_bytes;
+  cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, context.device());
+  if (shared_bytes >= hopper_shared_bytes) throw DeviceError("the device cannot run this plan");
+  return detail::choose_plan("scramble", context, problem);
 }
 
 /// Calls repeat_stencil with `sum_into(measure)`, or does the same with a plan that is forced.

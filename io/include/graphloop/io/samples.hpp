@@ -1,6 +1,11 @@
 // The number types that files store, and the two types, float and double, that hold their values in memory.
 #pragma once
 
+// Unlike #error, a missing file ends the compilation, so this message is the only one.
+#if __cplusplus < 202002L
+#include <graphloop needs C++20. Compile this file with -std=c++20, or call graphloop from one that is: docs/embedding.md>
+#endif
+
 #include <concepts>
 #include <cstddef>
 #include <span>

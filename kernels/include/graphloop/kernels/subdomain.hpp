@@ -1,7 +1,9 @@
 // One process's slab of a grid that several processes share, and stencil steps on it. graphloop::mpi::slab makes one.
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <variant>
 
@@ -22,6 +24,40 @@ enum class Combination {
 using AnyField = std::variant<Array<float, 1>, Array<float, 2>, Array<float, 3>, Array<double, 1>, Array<double, 2>,
                               Array<double, 3>>;
 
+namespace detail {
+
+/// The layers of an array of any type, as bytes.
+using LayerBytes = std::variant<Array<std::byte, 2>, Array<std::byte, 3>>;
+
+template <class T, int Rank>
+LayerBytes bytes_of(const Array<T, Rank>& field) {
+  if constexpr (Rank == 1) {
+    return bytes_of(field.reshape({field.size(), 1}));
+  } else {
+    return field.template reinterpret<std::byte>();
+  }
+}
+
+inline LayerBytes bytes_of(const AnyField& any) {
+  return std::visit([](const auto& field) { return bytes_of(field); }, any);
+}
+
+/// The exchange of one field's halos, in parts. Only `trade` waits for other processes, and it does not use the field.
+struct ExchangePhases {
+  void append_all(Sequence& steps, const LayerBytes& field) const {
+    pack(steps, field);
+    trade(steps);
+    unpack(steps);
+  }
+
+  /// Takes the layers to send from `source`, which is the field or an array that begins and ends as the field does.
+  std::function<void(Sequence&, const LayerBytes& source)> pack;
+  Sequence::Body trade;
+  Sequence::Body unpack;
+};
+
+}  // namespace detail
+
 /// A grid is cut across its slowest dimension, whose indices are called layers. A process's arrays hold `before` layers
 /// of halo, the layers that it owns, and `after` more of halo. A process that owns no layers has no halo either.
 struct Subdomain {
@@ -31,7 +67,7 @@ struct Subdomain {
   /// The layers of halo on each side. Each equals `halo`, or is less where a grid that is not periodic ends first.
   Index before = 0;
   Index after = 0;
-  /// How many steps of radius 1 can follow an exchange before an owned cell is wrong.
+  /// How many steps of radius 1 can follow an exchange before an owned cell is wrong. Divide it by a larger radius.
   int halo = 1;
   /// Whether the last layer is followed by the first.
   bool periodic = false;
@@ -40,6 +76,12 @@ struct Subdomain {
   std::function<void(Sequence&, const AnyField&)> exchange = nullptr;
   /// Appends steps that replace a Scalar by the combination of every process's, with the same bits in each.
   std::function<void(Sequence&, Combination, const Scalar<double>&)> combine = nullptr;
+
+  /// Whether a stencil exchanges halos while it takes its steps, at the price of stepping the layers near each cut
+  /// twice. By default it does on the graph back end, if the slab is thick enough to gain. It changes speed only.
+  std::optional<bool> overlap = std::nullopt;
+  /// Only mpi::slab sets this. Without it, nothing overlaps.
+  std::function<detail::ExchangePhases(const detail::LayerBytes& field)> phases = nullptr;
 
   Index owned() const { return end - begin; }
   Index held() const { return before + owned() + after; }
@@ -63,7 +105,8 @@ using AppendCount = std::function<void(Sequence&, Index count)>;
 /// Appends a loop that takes `count` steps of radius 1. It exchanges the halos of `field`, calls `append` for up to
 /// `halo` steps, and repeats. `append` treats the slab as a whole grid with the true boundaries, which is wrong at a
 /// cut, but the error gets no further than the halo. The loop's iterations count steps, and it leaves the halos stale.
-/// Throws UsageError if the subdomain lacks `exchange` or `combine`.
+/// Throws UsageError if the subdomain lacks `exchange` or `combine`. For a stencil, the repeat_stencil of
+/// slab_stencil.cuh does more, and is faster.
 Loop repeat_with_exchanges(Sequence& steps, std::string_view name, Index count, const Subdomain& subdomain,
                            const AnyField& field, const AppendCount& append);
 

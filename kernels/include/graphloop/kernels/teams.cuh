@@ -42,7 +42,7 @@ class Team {
   }
   template <class T>
   GRAPHLOOP_FUNCTION T max(T value) const {
-    return reduce(value, cuda::maximum<>{});
+    return reduce(value, [](T first, T second) { return first < second ? second : first; });
   }
 
   /// Works as sum() does, where all the teams of a warp call it together. CUB would make them take turns.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 
 #include <mpi.h>
@@ -15,6 +16,12 @@
 
 namespace graphloop::mpi {
 
+/// An MPI call failed, and the communicator's error handler let it return. Other ranks may be left waiting.
+class CommunicationError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// The types whose values the ranks can combine.
 template <class T>
 concept Combinable =
@@ -22,11 +29,12 @@ concept Combinable =
 
 /// A handle on a duplicate of your communicator, so graphloop's messages never meet yours. Every member is collective
 /// except rank(), size(), handle() and make_context(), and so is running the steps that a member appends. MPI is called
-/// only by the thread that runs the program, and with pinned host memory, so any MPI will do. MPI's errors go to the
-/// communicator's error handler.
+/// only by the thread that runs the program. MPI's errors go to the communicator's error handler, and if that returns,
+/// they are thrown as CommunicationError.
 class Communicator {
  public:
-  /// MPI must be initialised. Throws UsageError otherwise.
+  /// MPI must be initialised, and not yet finalised. Throws UsageError otherwise. If the host back end has several
+  /// threads, ask MPI_Init_thread for MPI_THREAD_FUNNELED or more.
   explicit Communicator(MPI_Comm communicator);
 
   int rank() const;

@@ -7,7 +7,9 @@
 #include <type_traits>
 #include <utility>
 
+#include <graphloop/detail/binding/signature.hpp>
 #include <graphloop/kernels/detail/stencil/pass_plan.hpp>
+#include <graphloop/kernels/detail/stencil/slab_place.hpp>
 #include <graphloop/kernels/neighbourhood.hpp>
 
 namespace graphloop::detail {
@@ -148,9 +150,33 @@ struct PointUpdate<Update, Returned, HasLevels, std::index_sequence<Places...>, 
         read);
   }
 
+  /// On a slab, two more inputs come first, so that the update sees the whole grid's indices and the whole loop's
+  /// steps.
+  template <class Read, class ReadSide, class... Inputs>
+  __device__ __forceinline__ Result on_device(const GridCell& cell, Index step, const Read& read,
+                                              const ReadSide& read_side, const SlabPlace& place,
+                                              const Index& steps_before, const Inputs&... inputs) const {
+    return on_device(placed(cell, place), steps_before + step, read, read_side, inputs...);
+  }
+
+  template <class Read, class ReadSide, class... Inputs>
+  Result on_host(const GridCell& cell, Index step, const Read& read, const ReadSide& read_side, const SlabPlace& place,
+                 const Index& steps_before, const Inputs&... inputs) const {
+    return on_host(placed(cell, place), steps_before + step, read, read_side, inputs...);
+  }
+
   Update update;
 
  private:
+  GRAPHLOOP_FUNCTION static GridCell placed(GridCell cell, const SlabPlace& place) {
+    if constexpr (Types<Parameters...>::template At<0>::rank == 3) {
+      cell.z = place.in_grid(cell.z);
+    } else {
+      cell.y = place.in_grid(cell.y);
+    }
+    return cell;
+  }
+
   template <class Read, class Array>
   struct ReadOne {
     GRAPHLOOP_FUNCTION auto operator()(int dz, int dy, int dx) const { return read(array, dz, dy, dx); }
