@@ -1,28 +1,36 @@
 # Settings that graphloop's own build and an embedder's both need. They are cached so as to reach every directory.
 
-# Unless one has been chosen, build for one architecture, plus its PTX: the nearest to the machine's own, or else 90.
+# Sets `architecture` to the nearest to `own` that nvcc and graphloop both support. nvcc refuses one that it does not
+# know, and CMake would then call it broken.
+function(graphloop_nearest_architecture own)
+  find_program(graphloop_nvcc NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc NO_CACHE
+               HINTS ${CUDAToolkit_BIN_DIR} ${CUDAToolkit_ROOT}/bin PATHS /usr/local/cuda/bin)
+  execute_process(COMMAND ${graphloop_nvcc} --list-gpu-arch OUTPUT_VARIABLE known ERROR_QUIET)
+  string(REGEX MATCHALL "[7-9][0-9]|1[0-9][0-9]" known "${known}")
+  list(SORT known COMPARE NATURAL)
+  list(POP_FRONT known architecture)
+  foreach(candidate IN LISTS known)
+    if(candidate LESS_EQUAL own)
+      set(architecture ${candidate})
+    endif()
+  endforeach()
+  if(NOT architecture)
+    set(architecture ${own})
+  elseif(own LESS architecture)
+    message(WARNING "This machine's GPU has the architecture ${own}, and graphloop needs ${architecture} with this CUDA, so "
+                    "programs will run on the CPU. For architecture 70, build in a new folder with CUDA 12.8 or 12.9.")
+  endif()
+  set(architecture ${architecture} PARENT_SCOPE)
+endfunction()
+
+# Unless one has been chosen, build for one architecture, the machine's own or else 90, plus its PTX.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   block()
     execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                     OUTPUT_VARIABLE capability ERROR_QUIET)
     set(architecture 90)
     if(capability MATCHES "^([0-9]+)\\.([0-9])")
-      # nvcc refuses an architecture that it does not know, and CMake would then call it broken.
-      set(own ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
-      find_program(nvcc NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin NO_CACHE REQUIRED)
-      execute_process(COMMAND ${nvcc} --list-gpu-arch OUTPUT_VARIABLE known)
-      string(REGEX MATCHALL "[0-9]+" known "${known}")
-      list(SORT known COMPARE NATURAL)
-      list(GET known 0 architecture)
-      if(own LESS architecture)
-        message(WARNING "${nvcc} cannot compile for this machine's GPU, whose architecture is ${own}, "
-                        "so programs will run on its CPU. To use the GPU, build in a new folder with CUDA 12.8 or 12.9.")
-      endif()
-      foreach(candidate IN LISTS known)
-        if(candidate LESS_EQUAL own)
-          set(architecture ${candidate})
-        endif()
-      endforeach()
+      graphloop_nearest_architecture(${CMAKE_MATCH_1}${CMAKE_MATCH_2})
     endif()
     set(CMAKE_CUDA_ARCHITECTURES ${architecture} CACHE STRING "CUDA architectures")
   endblock()

@@ -192,10 +192,13 @@ def applications(of: Figures) -> Iterator[str]:
 
 
 def mpi(of: Figures) -> Iterator[str]:
-    solvers = {"mpi/heat": "Heat, exchanging every 48 steps", "mpi/poisson_jacobi": "Poisson Jacobi, every 32"}
+    solvers = {"mpi/heat": "Heat, in rounds of 48 steps", "mpi/poisson_jacobi": "Poisson Jacobi, in rounds of 32",
+               "mpi/periodic_heat": "Periodic heat, exchanging with itself every 32",
+               "mpi/periodic_heat_quarter": "The same on 2048 layers"}
     yield case_table("One rank with 8192² floats, in microseconds a step:", "Case", solvers, {
         "Whole grid": partial(of.step, contender="whole"),
         "As a slab": partial(of.step, contender="slab"),
+        "Without overlap": partial(of.step, contender="blocking"),
         "Slab / whole": partial(of.speed_up, rival="slab", contender="whole"),
     })
     exchanges = {f"mpi/exchange_{halo}": f"A halo of {halo}" for halo in (1, 8, 48)}

@@ -43,13 +43,12 @@ using Plane = Array<float, 2>;
 /// Appends steps on `u`. `other` is a second field that they may use.
 using AppendSolver = void (*)(Sequence&, const Plane& u, const Plane& other, const std::optional<Subdomain>&);
 
-/// Returns `count` layers of a rough field, from `first` on and wrapping round.
+/// Returns `count` layers of a rough field, from `first` on. A slab's halos are filled before they are read.
 std::vector<float> rough_layers(Index first, Index count) {
   std::vector<float> cells;
   cells.reserve(static_cast<std::size_t>(count * side));
   for (Index layer = first; layer < first + count; ++layer) {
-    for (Index x = 0; x < side; ++x)
-      cells.push_back(warmth * static_cast<float>(((layer + side) % side / 7 + x / 5) % 11));
+    for (Index x = 0; x < side; ++x) cells.push_back(warmth * static_cast<float>(((layer + side) / 7 + x / 5) % 11));
   }
   return cells;
 }
@@ -57,24 +56,25 @@ std::vector<float> rough_layers(Index first, Index count) {
 /// A grid, and what a solver makes of the whole of it on the stream back end.
 class SharedGrid {
  public:
-  SharedGrid(AppendSolver append, const mpi::SlabOptions& options) : append_(append), options_(options) {
+  SharedGrid(AppendSolver append, Index layers, const mpi::SlabOptions& options)
+      : append_(append), layers_(layers), options_(options) {
     const Context plain(Backend::stream);
-    const DoubleBuffer<float, 2> reference(plain, {side, side}, rough_layers(0, side));
+    const DoubleBuffer<float, 2> reference(plain, {layers, side}, rough_layers(0, layers));
     Program(plain, [&](Sequence& steps) { append(steps, reference.current(), reference.next(), std::nullopt); }).run();
     expected_ = reference.to_host();
   }
 
   Contender whole() const { return contender(std::nullopt); }
-  Contender slab() const { return contender(mpi::slab(rank_.communicator(), side, options_)); }
+  Contender slab() const { return contender(mpi::slab(rank_.communicator(), layers_, options_)); }
   Contender blocking() const {
-    Subdomain part = mpi::slab(rank_.communicator(), side, options_);
+    Subdomain part = mpi::slab(rank_.communicator(), layers_, options_);
     part.overlap = false;
     return contender(part);
   }
 
  private:
   Contender contender(const std::optional<Subdomain>& part) const {
-    const Index before = part ? part->before : 0, held = part ? part->held() : side;
+    const Index before = part ? part->before : 0, held = part ? part->held() : layers_;
     const Plane start(rank_.context(), {held, side}, rough_layers(-before, held));
     const DoubleBuffer<float, 2> u(rank_.context(), {held, side});
     const auto check = [this, u, before] {
@@ -90,6 +90,7 @@ class SharedGrid {
   }
 
   AppendSolver append_;
+  Index layers_;
   mpi::SlabOptions options_;
   LoneRank rank_;
   std::vector<float> expected_;
@@ -143,18 +144,17 @@ Contender summing(const LoneRank& rank) {
 }
 
 void describe(const Suite& suite) {
-  const auto add_solver = [&](const std::string& name, AppendSolver append, const mpi::SlabOptions& options) {
-    const Case solver = suite.add_case(name, [=] { return SharedGrid(append, options); });
+  const auto add_solver = [&](const std::string& name, AppendSolver append, Index layers,
+                              const mpi::SlabOptions& options) {
+    const Case solver = suite.add_case(name, [=] { return SharedGrid(append, layers, options); });
     solver.add("whole", &SharedGrid::whole);
     solver.add("slab", &SharedGrid::slab);
     if (options.periodic) solver.add("blocking", &SharedGrid::blocking);
   };
-  add_solver("heat", append_heat<Boundary::zero>, {.halo = 48});
-  for (const int halo : {16, 24, 32, 40, 48, 60}) {
-    add_solver("periodic_heat_" + std::to_string(halo), append_heat<Boundary::periodic>,
-               {.halo = halo, .periodic = true});
-  }
-  add_solver("poisson_jacobi", append_poisson, {.halo = 32});
+  add_solver("heat", append_heat<Boundary::zero>, side, {.halo = 48});
+  add_solver("periodic_heat", append_heat<Boundary::periodic>, side, {.halo = 32, .periodic = true});
+  add_solver("periodic_heat_quarter", append_heat<Boundary::periodic>, side / 4, {.halo = 32, .periodic = true});
+  add_solver("poisson_jacobi", append_poisson, side, {.halo = 32});
   const auto lone_rank = [] { return LoneRank(); };
   for (const int halo : {1, 8, 48}) {
     suite.add_case("exchange_" + std::to_string(halo), lone_rank).add("graphloop", [=](const LoneRank& rank) {

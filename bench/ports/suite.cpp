@@ -19,7 +19,7 @@ void add_port(const Suite& suite, const std::string& name, const std::function<P
   for (const bool switches : {true, false}) {
     each.add(switches ? "graphloop" : "unswitched", [switches](const PortPointer& port) {
       const auto describe = [&](Sequence& steps) { port->describe(steps); };
-      return contender_of(port, ProgramRun(port->context(), describe, {.switch_kernels = switches}));
+      return contender_of(port, ProgramRun(port->context(), describe, {.steer_kernels = switches}));
     });
   }
   each.add("host_loop", [](const PortPointer& port) { return contender_of(port, [port] { port->host_loop(); }); });
@@ -41,7 +41,7 @@ void describe_ports(const Suite& suite) {
 
   const Case rebind = suite.add_case("rebind", [] { return ProgramOptions(); });
   rebind.add("graphloop", rebinding_decay);
-  rebind.add("unswitched", [](const ProgramOptions& /*usual*/) { return rebinding_decay({.switch_kernels = false}); });
+  rebind.add("unswitched", [](const ProgramOptions& /*usual*/) { return rebinding_decay({.steer_kernels = false}); });
   add_stars(suite);
 }
 

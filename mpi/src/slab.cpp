@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <graphloop/error.hpp>
+#include <graphloop/kernels/detail/stencil/phased_exchange.hpp>
 
 #include "errors.hpp"
 #include "halo_routes.hpp"
@@ -58,14 +59,11 @@ struct TradeLayers {
   }
 };
 
-/// Allocates on the context's GPU with cudaMalloc, because MPI cannot share a pool's memory between processes.
-std::shared_ptr<std::byte> allocate_for_mpi(const Context& context, Index bytes) {
-  int current = 0;
+/// Allocates with cudaMalloc, because MPI cannot share a pool's memory between processes. The context's GPU is current
+/// while a program is described.
+std::shared_ptr<std::byte> allocate_for_mpi(Index bytes) {
   void* memory = nullptr;
-  cudaGetDevice(&current);
-  cudaSetDevice(context.device());
   const cudaError_t status = cudaMalloc(&memory, static_cast<std::size_t>(bytes));
-  cudaSetDevice(current);
   if (status == cudaSuccess) return {static_cast<std::byte*>(memory), cudaFree};
   cudaGetLastError();
   throw OutOfMemory("allocating " + std::to_string(bytes) + " bytes for halos failed: " + cudaGetErrorString(status) +
@@ -93,7 +91,7 @@ struct HaloExchange {
       auto extents = field.shape().extents();
       extents[0] = layers;
       if (!is_direct) return Array<std::byte, Rank>(context, extents);
-      blocks.push_back(allocate_for_mpi(context, layers * layer_bytes));
+      blocks.push_back(allocate_for_mpi(layers * layer_bytes));
       return Array<std::byte, Rank>::wrap(context, blocks.back().get(), extents);
     };
     const auto edges = make_packed(routes.first_edge + routes.last_edge),
@@ -129,11 +127,8 @@ Subdomain slab(const Communicator& communicator, Index extent, const SlabOptions
   const detail::HaloRoutes routes = detail::routes_of(communicator.rank(), communicator.size(), extent, options);
   const HaloExchange exchange{communicator, share, routes, options.device_pointers.value_or(is_cuda_aware())};
   Subdomain result = share;
-  result.phases = [exchange](const LayerBytes& field) { return std::visit(exchange, field); };
-  result.exchange = [phases = result.phases](Sequence& steps, const AnyField& field) {
-    const LayerBytes bytes = graphloop::detail::bytes_of(field);
-    phases(bytes).append_all(steps, bytes);
-  };
+  result.exchange =
+      graphloop::detail::PhasedExchange{[exchange](const LayerBytes& field) { return std::visit(exchange, field); }};
   result.combine = [=](Sequence& steps, Combination how, const Scalar<double>& value) {
     communicator.all_reduce(steps, "all_reduce", how, value);
   };

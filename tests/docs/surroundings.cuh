@@ -144,6 +144,7 @@ extern const gl::CsrMatrix<double> matrix;
 }  // namespace writing_solvers_md
 
 namespace your_graph_md {
+extern const cudaStream_t stream;
 extern const gl::Cg<double> solver;
 extern const gl::Array<double> b, x;
 extern const unsigned blocks;

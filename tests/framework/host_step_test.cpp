@@ -228,7 +228,7 @@ TEST_P(HostStepsBesideTheGpu, RunWhileAnotherBranchDoesAndAreJoinedEvenAfterAnEx
   const Scalar<Index> total(context()), afterwards(context());
   bool fails = false;
   const Sequence::Body wait = [&](Sequence& branch) {
-    branch.loop_until("wait", total >= 1000, {.max_iterations = 1'000'000}, [&](Sequence& body) {
+    branch.loop_until("wait", total >= 1000, {.max_iterations = 1'000'000, .cancellable = false}, [&](Sequence& body) {
       body.launch("look", add_kernel, {1, 1}, out(total), static_cast<const Index*>(signal));
     });
   };

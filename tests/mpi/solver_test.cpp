@@ -90,22 +90,27 @@ TEST_P(SolversOnSlabs, PoissonJacobiEqualsOneProcessBitForBit) {
   expect_same_poisson<float, 3>({7, 4, 5}, {}, 8, StopReason::stagnated);
 }
 
-TEST_P(SolversOnSlabs, HeatTakesASubdomainWithAnExchangeOfTheApplicationsOwn) {
-  Subdomain part{.extent = 40, .begin = 0, .end = 40, .before = 2, .after = 2, .halo = 2, .periodic = true};
-  part.combine = [](Sequence&, Combination, const Scalar<double>&) {};
-  part.exchange = [](Sequence& steps, const AnyField& any) {
-    const auto wrap_round = [](double* cells) {
-      std::copy_n(cells + 40, 2, cells);
-      std::copy_n(cells + 2, 2, cells + 42);
-    };
-    steps.host("wrap", wrap_round, std::get<Array<double, 2>>(any));
+TEST_P(SolversOnSlabs, HeatFollowsASubdomainWhoseHaloOrExchangeTheApplicationHasChanged) {
+  const PlainField field = PlainField::noise({120, 3});
+  const std::vector<double> expected = field.after(context(), Heat<double>({.steps = 8}));
+  const auto expect_same = [&](const Subdomain& part) {
+    const DoubleBuffer<double, 2> u(context(), {part.held(), 3});
+    assign_owned(u.current(), part, field.cells);
+    Heat<double>({.steps = 8, .subdomain = part}).solve(u);
+    EXPECT_EQ(owned_cells(u.current(), part), layers_of<double>(expected, part.extent, part.begin, part.owned()));
   };
-  const PlainField field = PlainField::noise({40, 1});
-  const DoubleBuffer<double, 2> u(context(), {part.held(), 1});
-  assign_owned(u.current(), part, field.cells);
-  Heat<double>({.steps = 7, .boundary = Boundary::periodic, .subdomain = part}).solve(u);
-  EXPECT_EQ(owned_cells(u.current(), part),
-            field.after(context(), Heat<double>({.steps = 7, .boundary = Boundary::periodic})));
+  Subdomain part = mpi::slab(world_, 120, {.halo = 9});
+  part.overlap = true;
+  part.halo = 2;
+  expect_same(part);
+
+  int exchanges = 0;
+  part.exchange = [&exchanges, given = part.exchange](Sequence& steps, const AnyField& any) {
+    given(steps, any);
+    steps.host("count", [&exchanges] { ++exchanges; });
+  };
+  expect_same(part);
+  EXPECT_EQ(exchanges, 5);
 }
 
 // -u'' = 2 on 50 unknowns has the solution (i + 1)(50 - i).

@@ -140,8 +140,8 @@ TEST_P(AmgTest, RigidMotionsSaveMostOfTheIterationsOfABeam) {
   const Index with_motions = iterations(system, Method::cg, {2, vectors}, 1e-6);
   EXPECT_LE(with_motions, 30);
   EXPECT_GT(iterations(system, Method::cg, {2}, 1e-6), 2 * with_motions);
-  EXPECT_EQ(analyse(system.matrix<double>(context())).block_size, 2);
-  EXPECT_EQ(analyse(five_points(30, even_links).matrix<double>(context())).block_size, 1);
+  EXPECT_EQ(analyse_matrix(system.matrix<double>(context())).block_size, 2);
+  EXPECT_EQ(analyse_matrix(five_points(30, even_links).matrix<double>(context())).block_size, 1);
 
   // A vector that repeats another adds nothing.
   Vector repeated = motions;
@@ -225,6 +225,7 @@ TEST_P(AmgTest, RefusesWhatItCannotUse) {
   };
   EXPECT_THAT(making(dense_system({{1, 1}, {1, 0}}, {1, 1})), is_refused("row 1, counting from 0, has one"));
   EXPECT_THAT(making(dense_system({{1, 1}, {NAN, 1}}, {1, 1})), is_refused("not finite in row 1"));
+  EXPECT_THAT(making(dense_system({{0, 0}, {0, 0}}, {1, 1})), is_refused("a matrix of zeros"));
   EXPECT_THAT(making(chain_system(9), {2}), is_refused("block_size is 2"));
   EXPECT_THAT(making(chain_system(9), {1, Array<double, 2>(context(), {1, 8})}), is_refused("near_null_space is 8"));
   EXPECT_THAT(making(chain_system(2), {1, Array<double, 2>(context(), {1, 2}, Vector{1, NAN})}),
@@ -232,12 +233,9 @@ TEST_P(AmgTest, RefusesWhatItCannotUse) {
 }
 
 TEST(AmgChoice, ComesFirstOnlyOnALargeMeshAndOtherwiseAfterJacobiHasHadItsTime) {
-  const auto stages = [](Index rows, bool is_like_a_mesh, const MethodRequest& request = {}) {
-    return choose_method(request, {.square = true,
-                                   .symmetric = true,
-                                   .nonzeros = 5 * rows,
-                                   .rows = rows,
-                                   .is_like_a_mesh = is_like_a_mesh})
+  const auto stages = [](Index rows, bool mesh_like, const MethodRequest& request = {}) {
+    return choose_method(
+               request, {.square = true, .symmetric = true, .nonzeros = 5 * rows, .rows = rows, .mesh_like = mesh_like})
         .stages;
   };
   using enum PreconditionerKind;

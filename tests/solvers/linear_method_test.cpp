@@ -9,7 +9,7 @@ namespace {
 
 MatrixTraits traits_of_rows(const Shape<2>& shape, const std::vector<std::int64_t>& offsets,
                             const std::vector<std::int32_t>& columns, const Vector& values) {
-  return analyse(shape, offsets, columns, values);
+  return analyse_matrix(shape, offsets, columns, values);
 }
 
 TEST(MatrixAnalysis, AddsUpRepeatedEntriesInAnyOrder) {

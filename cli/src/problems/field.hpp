@@ -44,7 +44,7 @@ inline void check_size(const std::string& path, const std::vector<Index>& size, 
 }
 
 /// Returns the default for --halo. It covers several whole stencil passes, beside which an exchange's latency is small.
-constexpr int default_halo(int rank) { return rank == 2 ? 48 : 8; }
+constexpr int default_halo(int rank) { return rank == 2 ? 32 : 8; }
 
 template <int Rank>
 double cells_in(const Shape<Rank>& shape) {

@@ -16,7 +16,7 @@
 namespace graphloop::cli {
 
 inline MatrixTraits traits_of(const io::CsrMatrix& matrix) {
-  return analyse({matrix.rows, matrix.columns}, matrix.row_offsets, matrix.column_indices, matrix.values);
+  return analyse_matrix({matrix.rows, matrix.columns}, matrix.row_offsets, matrix.column_indices, matrix.values);
 }
 
 /// Rounds to the working precision. Throws InputError, naming `source`, for a value that is too large for it.

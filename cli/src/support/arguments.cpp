@@ -56,7 +56,7 @@ void declare_palette(const Subcommand& command, io::Palette& palette) {
 void declare_mpi(const Subcommand& command, MpiArguments& mpi) {
   command.flag("--mpi", mpi.enabled, "Share the grid among the ranks that mpirun started; files must be .npy");
   command.count("--halo", mpi.halo,
-                "With --mpi, the layers of halo and so the steps between exchanges [48, or 8 in 3-D]", {1, max_batch});
+                "With --mpi, the layers of halo and so the steps between exchanges [32, or 8 in 3-D]", {1, max_batch});
 }
 
 void declare_last_axis(const Subcommand& command, io::LastAxis& last_axis) {

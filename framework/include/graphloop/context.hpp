@@ -12,6 +12,7 @@
 
 #include <graphloop/detail/shared.hpp>
 #include <graphloop/memory_resource.hpp>
+#include <graphloop/types.hpp>
 
 namespace graphloop {
 
@@ -28,7 +29,8 @@ std::string_view to_string(Backend backend);
 /// The inverse of to_string. Throws UsageError for any other text.
 Backend parse_backend(std::string_view name);
 
-/// The back ends that work on this machine and in this build, fastest first. It opens the calling thread's current GPU.
+/// The back ends that work on this machine and in this build, fastest first. It opens no GPU, and so can list those
+/// that gpu_problem() would still rule out.
 std::vector<Backend> available_backends();
 
 /// Says why this build cannot use the machine's driver or GPU, and what to do about it. Returns nothing if it can, or

@@ -19,9 +19,9 @@ struct ProgramOptions {
   /// If a run ends with its buffers crossed, their handles exchange memory, where otherwise a kernel exchanges the
   /// contents. So data() changes from one launch to the next, for wrapped memory too.
   bool lasting_swaps = false;
-  /// Whether the device may switch `launch` and `capture` steps off, so that loops of them can be unrolled. It changes
-  /// speed only, and makes rebinding dearer. By default it does, except in a graph of yours.
-  std::optional<bool> switch_kernels = std::nullopt;
+  /// Whether the device may steer `launch` and `capture` steps: switch them off, so that loops of them can be unrolled.
+  /// It changes speed only, and makes rebinding dearer. By default it does, except in a graph of yours.
+  std::optional<bool> steer_kernels = std::nullopt;
 };
 
 /// A wrapped Array or Scalar, and the memory of the same shape and pitch that it should use from now on.

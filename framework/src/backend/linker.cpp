@@ -28,7 +28,7 @@ std::unique_ptr<Executor> Linker::make_executor() const {
   const bool is_graph = context.on_gpu() && !step_by_step;
   ExecutorParts parts{image_,
                       Linkage(image_, step_by_step ? Lowering::plain : Lowering::fused,
-                              is_graph && options_.switch_kernels.value_or(true), options_.lasting_swaps),
+                              is_graph && options_.steer_kernels.value_or(true), options_.lasting_swaps),
                       times_};
   if (is_graph) return make_graph_executor(std::move(parts));
   return context.on_gpu() ? make_stream_executor(std::move(parts)) : make_host_executor(std::move(parts));
@@ -68,7 +68,7 @@ Linkage Linker::link_for_joining() {
   // only if it would have some anyway.
   const bool has_feeds =
       std::ranges::any_of(image_.description().tree().steps, [](const StepTraits& step) { return step.feeds > 0; });
-  Linkage joining(image_, Lowering::fused, options_.switch_kernels.value_or(has_feeds), false);
+  Linkage joining(image_, Lowering::fused, options_.steer_kernels.value_or(has_feeds), false);
   joining.link(linkage().recordings());
   return joining;
 }

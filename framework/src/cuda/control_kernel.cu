@@ -1,4 +1,6 @@
 // Control code that has no step to run in gets this kernel.
+#include <algorithm>
+
 #include <cuda/std/array>
 
 #include <graphloop/detail/control/prologue.cuh>
@@ -153,6 +155,14 @@ __global__ void keep_apart() { await_previous_kernel(); }
 const void* steering_kernel() { return reinterpret_cast<const void*>(&run_interlude_and_steer); }
 
 const void* spacer_kernel() { return reinterpret_cast<const void*>(&keep_apart); }
+
+int lowest_compiled_architecture() {
+#ifdef __NVCC__
+  return std::min({__CUDA_ARCH_LIST__}) / 10;
+#else
+  return 0;
+#endif
+}
 
 const void* control_kernel(bool for_graph) {
   return reinterpret_cast<const void*>(for_graph ? &run_interlude<true> : &run_interlude<false>);

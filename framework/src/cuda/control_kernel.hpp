@@ -68,4 +68,7 @@ const void* steering_kernel();
 /// Returns the spacer kernel, which takes no arguments and only waits for the kernel before it.
 const void* spacer_kernel();
 
+/// Returns the lowest compute capability that the library's kernels were compiled for.
+int lowest_compiled_architecture();
+
 }  // namespace graphloop::detail

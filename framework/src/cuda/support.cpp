@@ -34,9 +34,9 @@ bool is_fault_of_kernel(cudaError_t status) {
   return std::ranges::count(faults, status) > 0;
 }
 
-Stream make_stream(unsigned flags) {
+Stream make_stream(unsigned flags, int priority) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, flags), "creating a stream");
+  check(cudaStreamCreateWithPriority(&stream, flags, priority), "creating a stream");
   return own<Stream>(stream);
 }
 

@@ -56,7 +56,7 @@ AnyOwner own(typename AnyOwner::pointer handle) {
   return {handle, {DriverContext::current()}};
 }
 
-Stream make_stream(unsigned flags);
+Stream make_stream(unsigned flags, int priority = 0);
 Event make_event(unsigned flags);
 Graph make_graph();
 GraphExec instantiate(cudaGraph_t graph);

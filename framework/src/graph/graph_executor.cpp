@@ -55,17 +55,25 @@ class GraphExecutor final : public Executor {
   };
   using Segments = std::map<const plan::Node*, Segment>;
 
-  static void find_segments(std::span<const plan::Node> nodes, Segments& segments) {
+  void find_segments(std::span<const plan::Node> nodes, Segments& segments) {
     while (!nodes.empty()) {
       const auto length =
           static_cast<std::size_t>(std::ranges::find_if(nodes, &plan::Node::needs_host) - nodes.begin());
       if (length > 0) {
         segments.emplace(nodes.data(), Segment{length});
       } else {
+        if (std::holds_alternative<plan::Fork>(nodes.front().what) && !side_stream_) make_side_stream();
         for (const plan::Block& block : plan::blocks_of(nodes.front())) find_segments(block, segments);
       }
       nodes = nodes.subspan(std::max<std::size_t>(length, 1));
     }
+  }
+
+  void make_side_stream() {
+    int priority = 0;
+    check(cudaStreamGetPriority(image().context().stream(), &priority), "inspecting the stream");
+    event_ = make_event(cudaEventDisableTiming);
+    side_stream_ = make_stream(cudaStreamNonBlocking, priority);
   }
 
   void install(Linkage& linkage) override try {
@@ -100,10 +108,6 @@ class GraphExecutor final : public Executor {
 
   /// The strands without a host step go to a second stream, so that the host's waits in the others leave them running.
   void drive_fork(const plan::Fork& fork, Watch& watch) override {
-    if (!side_stream_) {
-      event_ = make_event(cudaEventDisableTiming);
-      side_stream_ = make_stream(cudaStreamNonBlocking);
-    }
     const auto needs_host = [](const plan::Block& strand) {
       return std::ranges::any_of(strand, &plan::Node::needs_host);
     };

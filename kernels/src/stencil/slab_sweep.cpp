@@ -3,6 +3,7 @@
 #include <utility>
 #include <variant>
 
+#include <graphloop/error.hpp>
 #include <graphloop/kernels/detail/stencil/slab_sweep.hpp>
 
 namespace graphloop::detail {
@@ -22,9 +23,10 @@ SlabSweep::SlabSweep(std::string_view name, const Context& context, Subdomain pa
   if (!std::in_range<int>(part_.extent))
     refuse(std::string(name), "has a grid of " + std::to_string(part_.extent) + " layers. The most is 2^31 - 1.");
   // An end has the halo, the layers to send, and as many more to keep the error of the seam away from those.
-  const Index halo = part_.halo;
+  // An application may have lowered `halo` since the layers to send were settled.
+  const Index halo = std::max(part_.before, part_.after);
   const bool gains = context.backend() == Backend::graph && part_.owned() >= halos_in_a_thick_slab * halo;
-  if (!part_.phases || !part_.overlap.value_or(gains) || part_.owned() < 4 * halo) return;
+  if (!part_.exchange.target<PhasedExchange>() || !part_.overlap.value_or(gains) || part_.owned() < 4 * halo) return;
   top_ = part_.before > 0 ? part_.before + 2 * halo : 0;
   bottom_ = part_.after > 0 ? part_.after + 2 * halo : 0;
 }
@@ -42,8 +44,11 @@ SlabPlace SlabSweep::ends_place() const {
   return place;
 }
 
-void SlabSweep::exchange(Sequence& steps, const LayerBytes& array) const {
-  part_.phases(array).append_all(steps, array);
+ExchangePhases SlabSweep::phases_of(const LayerBytes& array) const {
+  if (const auto* phased = part_.exchange.target<PhasedExchange>()) return phased->phases_of(array);
+  throw UsageError(
+      "a subdomain with an exchange of your own takes only float and double. Fill the halos of any other side field "
+      "yourself, and pass it as an Array of const.");
 }
 
 Loop SlabSweep::repeat(Sequence& steps, std::string_view name, Index count, const std::vector<Field>& fields,
@@ -58,7 +63,7 @@ Loop SlabSweep::repeat(Sequence& steps, std::string_view name, Index count, cons
     std::vector<ExchangePhases> exchanges;
     exchanges.reserve(fields.size());
     for (const Field& field : fields) {
-      exchanges.push_back(part_.phases(bytes_of(field.whole)));
+      exchanges.push_back(phases_of(bytes_of(field.whole)));
       std::visit([&]<class Whole>(const Whole& whole) { copy_ends(body, whole, std::get<Whole>(field.ends)); },
                  field.whole);
     }

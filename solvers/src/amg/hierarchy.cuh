@@ -140,6 +140,9 @@ class Hierarchy {
       throw UsageError("AMG needs a diagonal with no zero, and row " + std::to_string(row) +
                        ", counting from 0, has one. Use MINRES or GMRES with no preconditioner.");
     }
+    if (rows > 0 && squares.to_host() == 0 && std::ranges::count(scales.to_host(), 0.0) == rows)
+      throw UsageError(
+          "AMG was given a matrix of zeros. It chooses its levels from the values, so assemble those first.");
     // Rounding to float leaves a tenth of this.
     is_symmetric_ = std::abs(twist.to_host()) <= 1e-6 * std::sqrt(squares.to_host());
     is_negative_ = signs.to_host() < 0;

@@ -59,8 +59,8 @@ struct Sweep {
   double weight;
 
   GRAPHLOOP_FUNCTION void operator()(Index row, double product, View<const Real> b, View<const Real> diagonal,
-                                     Iterates<Real> iterates, Units units, EarlierResiduals earlier, double last_terms,
-                                     Improvement& improvement, Norm<double>& relative_residual,
+                                     Iterates<Real> iterates, SolverUnits units, EarlierResiduals earlier,
+                                     double last_terms, StagnationTest& improvement, Norm<double>& relative_residual,
                                      Norm<double>& relative_terms, Max<int>& motion, Min<double>& least) const {
     const auto [last, x, next, best] = iterates;
     const bool keeps = earlier.before_last < earlier.least && !(earlier.last < earlier.before_last);
@@ -80,7 +80,7 @@ struct Sweep {
   }
 
   /// Whether the residual is as small as noise, and has not been lower for a fifth of all the sweeps.
-  GRAPHLOOP_FUNCTION static bool wanders(double residual, double terms, Improvement& improvement) {
+  GRAPHLOOP_FUNCTION static bool wanders(double residual, double terms, StagnationTest& improvement) {
     const Index patience = least_patience + (improvement.iterations - improvement.idle) / 4;
     return improvement.stagnates(residual, 1, static_cast<double>(patience)) && residual <= amplified_noise * terms;
   }

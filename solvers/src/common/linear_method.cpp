@@ -40,7 +40,7 @@ std::vector<MethodStage> stages_with_amg(LinearMethod method, const MatrixTraits
   constexpr Index least_rows = 5000, amg_budget = 1000;
   if (traits.rows < least_rows || !(traits.positive_diagonal || traits.negative_diagonal)) return {};
   const MethodStage amg{method, PreconditionerKind::amg, amg_budget};
-  if (traits.is_like_a_mesh && traits.rows >= (on_gpu ? 400'000 : 50'000)) return {amg};
+  if (traits.mesh_like && traits.rows >= (on_gpu ? 400'000 : 50'000)) return {amg};
   const Index budget = 200 + (on_gpu ? 2'000'000'000 / (500'000 + traits.nonzeros) : 0);
   return {{method, PreconditionerKind::jacobi, budget}, amg};
 }

@@ -229,7 +229,7 @@ class LinearSolver<Real>::Implementation {
 
 template <Precision Real>
 LinearSolver<Real>::LinearSolver(const CsrMatrix<Real>& matrix, const LinearSolverOptions& options)
-    : LinearSolver(matrix, analyse(matrix), options) {}
+    : LinearSolver(matrix, analyse_matrix(matrix), options) {}
 
 template <Precision Real>
 LinearSolver<Real>::LinearSolver(const CsrMatrix<Real>& matrix, const MatrixTraits& traits,

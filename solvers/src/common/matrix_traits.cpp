@@ -124,8 +124,8 @@ struct HostRows {
       greatest = std::max(greatest, largest);
       if (largest > 0) least = std::min(least, largest);
     }
-    traits.is_like_a_mesh = 2 * balanced_rows > shape[0] &&
-                            20 * distances < static_cast<double>(shape[0]) * static_cast<double>(values.size());
+    traits.mesh_like = 2 * balanced_rows > shape[0] &&
+                       20 * distances < static_cast<double>(shape[0]) * static_cast<double>(values.size());
     traits.row_scale_ratio = std::max(greatest / least, 1.0);
   }
 };
@@ -133,18 +133,18 @@ struct HostRows {
 }  // namespace
 
 template <Precision Real>
-MatrixTraits analyse(const CsrMatrix<Real>& matrix) {
+MatrixTraits analyse_matrix(const CsrMatrix<Real>& matrix) {
   const std::vector<std::int32_t> offsets = matrix.row_offsets().to_host(), columns = matrix.column_indices().to_host();
   const std::vector<Real> values = matrix.values().to_host();
   return HostRows<Real, std::int32_t>{{matrix.rows(), matrix.columns()}, offsets.data(), columns.data(), values}
       .traits();
 }
 
-template MatrixTraits analyse(const CsrMatrix<float>&);
-template MatrixTraits analyse(const CsrMatrix<double>&);
+template MatrixTraits analyse_matrix(const CsrMatrix<float>&);
+template MatrixTraits analyse_matrix(const CsrMatrix<double>&);
 
-MatrixTraits analyse(const Shape<2>& shape, std::span<const std::int64_t> row_offsets,
-                     std::span<const std::int32_t> column_indices, std::span<const double> values) {
+MatrixTraits analyse_matrix(const Shape<2>& shape, std::span<const std::int64_t> row_offsets,
+                            std::span<const std::int32_t> column_indices, std::span<const double> values) {
   check_rows(shape, row_offsets, column_indices, std::ssize(values));
   return HostRows<double, std::int64_t>{shape, row_offsets.data(), column_indices.data(), values}.traits();
 }

@@ -19,8 +19,8 @@ struct StartSolve {
   double absolute_tolerance;
 
   GRAPHLOOP_FUNCTION void operator()(int thread, SafeNorm::Value b, double relative_tolerance, View<Real> x,
-                                     Units& units, double& tolerance, Improvement& improvement, double& residual,
-                                     double& least_residual) const {
+                                     SolverUnits& units, double& tolerance, StagnationTest& improvement,
+                                     double& residual, double& least_residual) const {
     for (Index row = thread; b.enlarged == 0 && row < x.extent(0); row += threads) x(row) = 0;
     if (thread != 0) return;
     // Every residual would look like zero beside an infinite norm, so that becomes NaN, which ends the loop.

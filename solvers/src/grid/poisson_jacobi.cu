@@ -27,7 +27,7 @@ struct PoissonJacobiStep {
   int begin;
   int end;
 
-  GRAPHLOOP_FUNCTION Measured<Real> operator()(const StarStencil<Real, Rank>& u, Real f, Units units) const {
+  GRAPHLOOP_FUNCTION Measured<Real> operator()(const StarStencil<Real, Rank>& u, Real f, SolverUnits units) const {
     Real value = source_weight * f;
     for (int axis = 0; axis < Rank; ++axis)
       value = std::fma(weights[axis], u.along(axis, -1) + u.along(axis, 1), value);
@@ -52,7 +52,7 @@ struct ExactResidual {
   PoissonStencil grid;
 
   GRAPHLOOP_FUNCTION double operator()(int z, int y, int x, const Real* f, Index f_pitch, const Real* u, Index pitch,
-                                       Units units) const {
+                                       SolverUnits units) const {
     const double product = grid.product(z, y, x, u, grid.offset(z, y, x, pitch), pitch);
     return units.relative(f[grid.offset(z, y, x, f_pitch)] - product);
   }
@@ -65,8 +65,9 @@ struct JudgeBatch {
   double diagonal;
   bool is_scaled;
 
-  GRAPHLOOP_FUNCTION void operator()(double measure, Units units, double tolerance, Index before, double& residual,
-                                     Improvement& improvement, bool& stagnated, bool& may_end) const {
+  GRAPHLOOP_FUNCTION void operator()(double measure, SolverUnits units, double tolerance, Index before,
+                                     double& residual, StagnationTest& improvement, bool& stagnated,
+                                     bool& may_end) const {
     residual = diagonal * (is_scaled ? measure * units.to_relative : units.relative(measure));
     stagnated = improvement.stagnates(residual, 0.5, window, batch);
     may_end = residual <= tolerance || stagnated || cap - before <= batch;
@@ -77,12 +78,12 @@ struct JudgeBatch {
 struct JudgeSteps {
   JudgeBatch judge;
 
-  GRAPHLOOP_FUNCTION int operator()(const StepMeasures& measures, Units units, double tolerance,
+  GRAPHLOOP_FUNCTION int operator()(const StepMeasures& measures, SolverUnits units, double tolerance,
                                     double divergence_limit, Recorder history, double& residual,
-                                    Improvement& improvement, bool& stagnated, bool& may_end) const {
+                                    StagnationTest& improvement, bool& stagnated, bool& may_end) const {
     // The loop works on copies, since it would otherwise wait for memory in every step.
     double residuals[max_stencil_depth];
-    Improvement so_far = improvement;
+    StagnationTest so_far = improvement;
     bool stagnates = false, ends = false;
     int last = 0;
     for (;; ++last) {

@@ -134,7 +134,7 @@ struct LeastSquares {
   /// A value this small beside its column is rounding error.
   static constexpr double noise = 4 * std::numeric_limits<Real>::epsilon();
 
-  Units units;
+  SolverUnits units;
   View<ArnoldiEntry> entries;
   int& columns;
   bool& is_exhausted;  ///< Whether the cycle cannot go on, because the new vector is only noise.

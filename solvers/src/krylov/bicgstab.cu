@@ -12,7 +12,7 @@
 #include <utility>
 
 #include <graphloop/solvers/bicgstab.hpp>
-#include <graphloop/solvers/fused_products.cuh>
+#include <graphloop/solvers/right_preconditioned.cuh>
 
 namespace graphloop {
 namespace {
@@ -94,7 +94,7 @@ struct NextDirection {
 
 template <class Real>
 struct FinishTurn {
-  GRAPHLOOP_FUNCTION void operator()(Index row, double v, const NextDirection<Real>& turn, Units units,
+  GRAPHLOOP_FUNCTION void operator()(Index row, double v, const NextDirection<Real>& turn, SolverUnits units,
                                      View<const Real> shadow, SearchDirection<View<Real>> next, View<Real> r,
                                      View<Real> y, TurnSums sums, Norm<double>& estimate) const {
     const Real p = turn(row);

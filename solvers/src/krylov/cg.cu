@@ -32,9 +32,10 @@ constexpr KrylovFacts cg_facts{
 
 template <class Real>
 struct TakeStep {
-  GRAPHLOOP_FUNCTION void operator()(Index row, double rho, double curvature, Units units, View<const Real> direction,
-                                     View<const Real> product, View<Real> x, View<Real> residual, double& previous_rho,
-                                     Sum<double>& squares, Norm<double>& estimate) const {
+  GRAPHLOOP_FUNCTION void operator()(Index row, double rho, double curvature, SolverUnits units,
+                                     View<const Real> direction, View<const Real> product, View<Real> x,
+                                     View<Real> residual, double& previous_rho, Sum<double>& squares,
+                                     Norm<double>& estimate) const {
     const double alpha = rho / curvature;
     const double moved = x(row) + alpha * direction(row) * units.to_system;
     const double remainder = residual(row) - alpha * product(row);
@@ -100,7 +101,7 @@ template <class Real>
 struct StartFusedCg {
   GRAPHLOOP_FUNCTION void operator()(Index row, View<Real> residual, View<const Real> factors, View<Real, 2> state,
                                      double& rho, double& curvature) const {
-    state(z_row, row) = residual(row) * factor_of(row, factors);
+    state(z_row, row) = residual(row) * diagonal_factor(row, factors);
     state(p_row, row) = state(q_row, row) = residual(row) = 0;
     if (row == 0) rho = curvature = 0;
   }
@@ -132,11 +133,11 @@ template <class Real, int BlockThreads>
 struct FinishCgRow {
   static constexpr int block_threads = BlockThreads;
 
-  GRAPHLOOP_FUNCTION void operator()(Index row, double product, const CgDirection<Real>& direction, Units units,
+  GRAPHLOOP_FUNCTION void operator()(Index row, double product, const CgDirection<Real>& direction, SolverUnits units,
                                      View<const Real> factors, View<Real, 2> next, View<Real> correction,
                                      CgDots<Sum<double>&> dots, Norm<double>& estimate) const {
     const double gathered = correction(row);
-    const double factor = factor_of(row, factors);
+    const double factor = diagonal_factor(row, factors);
     const auto [step, z, p] = direction.advance(row);
     const double residual = factors.empty() ? z : z / factor;
     const auto q = static_cast<Real>(product * factor);

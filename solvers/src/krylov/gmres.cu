@@ -14,6 +14,7 @@
 #include <utility>
 
 #include <graphloop/solvers/gmres.hpp>
+#include <graphloop/solvers/right_preconditioned.cuh>
 
 #include "common/options.hpp"
 #include "krylov/orthogonalize.cuh"

@@ -17,16 +17,16 @@ namespace {
 
 template <class Real>
 struct EstimateResidual {
-  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> r, Units units) const {
+  GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> r, SolverUnits units) const {
     return r(row) * units.to_relative;
   }
 };
 
 template <class Real>
 struct AddCorrection {
-  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> y, View<const Real> factors, Units units,
+  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> y, View<const Real> factors, SolverUnits units,
                                      View<Real> x) const {
-    x(row) = static_cast<Real>(x(row) + static_cast<double>(y(row)) * factor_of(row, factors) * units.to_system);
+    x(row) = static_cast<Real>(x(row) + static_cast<double>(y(row)) * diagonal_factor(row, factors) * units.to_system);
   }
 };
 
@@ -37,7 +37,7 @@ struct CycleResult {
 };
 
 struct CyclePlan {
-  Improvement& improvement;
+  StagnationTest& improvement;
   double& least_tested;  ///< The latest tested residual that counted as an improvement.
   double& aim;           ///< The tolerance, or less once the estimate has met the tolerance falsely.
   double& target;        ///< The estimate at which the next cycle is to end.
@@ -251,7 +251,7 @@ std::string KrylovSolver<Real>::explain_failure(StopReason reason) const {
            std::to_string(static_cast<Index>(zeros->to_host())) + " of its rows. Use GMRES with no preconditioner.";
   }
   const LinearOperator<Real>& a = method_->given_operator();
-  const std::optional<MatrixTraits> traits = a.matrix() ? std::optional(analyse(*a.matrix())) : std::nullopt;
+  const std::optional<MatrixTraits> traits = a.matrix() ? std::optional(analyse_matrix(*a.matrix())) : std::nullopt;
   if (facts.needs_symmetry && traits && traits->asymmetry)
     return name + " needs a symmetric matrix, but " + *traits->asymmetry + ". Use GMRES or BiCGSTAB.";
   std::string text =

@@ -104,7 +104,7 @@ class MinresMethod : public KrylovMethod<Real> {
 template <class Real>
 struct ScaleByMagnitudes {
   GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> u, View<const Real> factors, View<Real> z) const {
-    return static_cast<double>(z(row) = u(row) * fabs(factor_of(row, factors))) * u(row);
+    return static_cast<double>(z(row) = u(row) * fabs(diagonal_factor(row, factors))) * u(row);
   }
 };
 
@@ -123,7 +123,7 @@ template <class Real>
 struct AdvanceMinres {
   bool is_start;
 
-  GRAPHLOOP_FUNCTION double operator()(Index row, double alpha, double squares, Reflection last, Units units,
+  GRAPHLOOP_FUNCTION double operator()(Index row, double alpha, double squares, Reflection last, SolverUnits units,
                                        View<const Real> next_z, View<Real> next_v, View<Real> z,
                                        MinresVectors<Real> vectors, Reflection& next, bool& is_exhausted) const {
     const double beta = sqrt(squares), inverse = ratio_or_zero(1, beta);
@@ -244,7 +244,7 @@ struct NextLanczos {
   }
   GRAPHLOOP_FUNCTION double scale() const { return dots.q_q * inverse_root(dots.q_q) * inverse_length(); }
 
-  GRAPHLOOP_FUNCTION Real factor(Index row) const { return fabs(factor_of(row, factors)); }
+  GRAPHLOOP_FUNCTION Real factor(Index row) const { return fabs(diagonal_factor(row, factors)); }
   GRAPHLOOP_FUNCTION Real u(Index row) const {
     const double of_before = carry.scale * dots.u_u;
     return static_cast<Real>(
@@ -264,7 +264,7 @@ template <class Real>
 struct FinishMinresRow {
   using Sums = LanczosDots<Sum<double>&>;
 
-  GRAPHLOOP_FUNCTION void operator()(Index row, double product, const NextLanczos<Real>& lanczos, Units units,
+  GRAPHLOOP_FUNCTION void operator()(Index row, double product, const NextLanczos<Real>& lanczos, SolverUnits units,
                                      View<Real, 2> next, MinresVectors<Real> vectors, Sums dots, Norm<double>& estimate,
                                      LanczosCarry& /*carry*/, bool& /*is_exhausted*/) const {
     const double factor = lanczos.factor(row), z = lanczos(row);
@@ -280,7 +280,7 @@ struct FinishMinresRow {
     dots.u_before.add(z * v);
   }
 
-  GRAPHLOOP_FUNCTION void once(const NextLanczos<Real>& lanczos, Units /*units*/, View<Real, 2> /*next*/,
+  GRAPHLOOP_FUNCTION void once(const NextLanczos<Real>& lanczos, SolverUnits /*units*/, View<Real, 2> /*next*/,
                                MinresVectors<Real> /*vectors*/, Sums /*dots*/, Norm<double>& /*estimate*/,
                                LanczosCarry& carry, bool& is_exhausted) const {
     const MinresStep<Real> step = lanczos.step();

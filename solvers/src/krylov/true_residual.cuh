@@ -19,8 +19,8 @@ struct SubtractProduct {
   /// The products of floats are exact in double, so only doubles need more precision.
   static constexpr bool compensated = std::is_same_v<Real, double>;
 
-  GRAPHLOOP_FUNCTION void operator()(Index row, double product, View<const Real> b, Units units, View<Real> residual,
-                                     Norm<double>& relative_residual) const {
+  GRAPHLOOP_FUNCTION void operator()(Index row, double product, View<const Real> b, SolverUnits units,
+                                     View<Real> residual, Norm<double>& relative_residual) const {
     const double difference = (b(row) - product) * units.from_system;
     residual(row) = static_cast<Real>(difference);
     relative_residual.add(difference * units.to_relative);
@@ -31,7 +31,7 @@ struct SubtractProduct {
 template <class Real>
 struct TakeRowScales {
   GRAPHLOOP_FUNCTION double operator()(Index row, View<const std::int32_t> offsets, View<const Real> values,
-                                       View<const Real> b, Units units, View<Real> scales) const {
+                                       View<const Real> b, SolverUnits units, View<Real> scales) const {
     const double scale = !offsets.empty()   ? row_scale(row, offsets, values)
                          : values(row) == 0 ? 1
                                             : fabs(double{values(row)});
@@ -51,8 +51,8 @@ template <class Real>
 struct WeighResidual {
   double noise;
 
-  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> scales, View<const Real> x, Units units, double plain,
-                                     double tolerance, View<Real> residual, ResidualNorms norms) const {
+  GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> scales, View<const Real> x, SolverUnits units,
+                                     double plain, double tolerance, View<Real> residual, ResidualNorms norms) const {
     const double value = residual(row);
     norms.plain.add(value * units.to_relative);
     if (scales.empty()) return;
@@ -76,7 +76,7 @@ struct TakeWorseResidual {
 /// If the operator is not symmetric, the residual too has a part in the null space, which adds to that of b.
 struct FindLostShare {
   GRAPHLOOP_FUNCTION void operator()(View<const double> of_b, View<const double> of_residual, SafeNorm::Value rest_of_b,
-                                     Units units, double& share) const {
+                                     SolverUnits units, double& share) const {
     double lost = 0, whole = rest_of_b.norm();
     for (Index k = 0; k < of_b.extent(0); ++k) {
       lost = hypot(lost, of_b(k) + of_residual(k) * units.to_system);

@@ -87,7 +87,7 @@ struct StagnationWatch {
   static constexpr int patience = 4;
 
   double previous;
-  Improvement& improvement;
+  StagnationTest& improvement;
   double& limit;
 
   GRAPHLOOP_FUNCTION void judge() const {
@@ -102,14 +102,14 @@ struct MeasuringPass : PassKernel<Real, Tile, true> {
   using PassKernel<Real, Tile, true>::PassKernel;
 
   __device__ __forceinline__ void on_device(const Real* f, const Real* u, const Real* coarse_u, Real* next_u,
-                                            Real* coarse_f, Units units, StagnationWatch watch,
+                                            Real* coarse_f, SolverUnits units, StagnationWatch watch,
                                             Norm<double>& residual) const {
     this->run_on_device({f, u, coarse_u, next_u, coarse_f}, units.relative(1), residual);
     if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) watch.judge();
   }
 
   void on_host(Index begin, Index end, const Real* f, const Real* u, const Real* coarse_u, Real* next_u, Real* coarse_f,
-               Units units, StagnationWatch watch, Norm<double>& residual) const {
+               SolverUnits units, StagnationWatch watch, Norm<double>& residual) const {
     this->run_on_host(begin, end, {f, u, coarse_u, next_u, coarse_f}, units.relative(1), residual);
     if (begin == 0) watch.judge();
   }

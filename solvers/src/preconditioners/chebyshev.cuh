@@ -21,7 +21,7 @@ struct StartLanczos {
     std::uint64_t bits = (static_cast<std::uint64_t>(row) + 1) * 0x9E3779B97F4A7C15U;
     bits = (bits ^ bits >> 31) * 0xBF58476D1CE4E5B9U;
     const double noise = static_cast<double>(bits >> 40) * 0x1p-23 - 1;
-    current(row) = static_cast<Real>(noise * sqrt(fabs(static_cast<double>(factor_of(row, factors)))));
+    current(row) = static_cast<Real>(noise * sqrt(fabs(static_cast<double>(diagonal_factor(row, factors)))));
     previous(row) = 0;
     return noise * noise;
   }
@@ -36,7 +36,7 @@ struct AdvanceLanczos {
   GRAPHLOOP_FUNCTION double operator()(Index row, View<const Real> factors, View<const Real> current,
                                        View<const Real> product, View<Real> previous, double squares, double curvature,
                                        View<double, 2> tridiagonal) const {
-    const double factor = factor_of(row, factors);
+    const double factor = diagonal_factor(row, factors);
     // The sign makes a negative definite A, whose D^-1 A is positive, work as well.
     const double alpha = (factor < 0 ? -curvature : curvature) / squares;
     if (row == 0) {
@@ -95,7 +95,7 @@ template <class Real>
 struct FirstChebyshevStep {
   GRAPHLOOP_FUNCTION void operator()(Index row, View<const Real> input, View<const Real> factors,
                                      View<const double, 2> weights, View<Real> result) const {
-    result(row) = static_cast<Real>(weights(0, 1) * (input(row) * factor_of(row, factors)));
+    result(row) = static_cast<Real>(weights(0, 1) * (input(row) * diagonal_factor(row, factors)));
   }
 };
 
@@ -108,7 +108,7 @@ struct ChebyshevStep {
                                      View<const double, 2> weights, View<const Real> current, View<Real> other) const {
     const double here = current(row);
     const double momentum = step == 1 ? here : here - other(row);
-    const double correction = (input(row) - product) * factor_of(row, factors);
+    const double correction = (input(row) - product) * diagonal_factor(row, factors);
     other(row) = static_cast<Real>(here + weights(step, 0) * momentum + weights(step, 1) * correction);
   }
 };

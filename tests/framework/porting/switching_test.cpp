@@ -42,7 +42,7 @@ TEST_P(Switching, CapturedKernelsAreSwitchedUnlessThereAreManyOrThatIsTurnedOff)
   EXPECT_TRUE(stops_exactly(kernels(1), 1));
   EXPECT_TRUE(stops_exactly(kernels(16), 16));
   EXPECT_FALSE(stops_exactly(kernels(17), 17));
-  EXPECT_FALSE(stops_exactly(kernels(1), 1, {.switch_kernels = false}));
+  EXPECT_FALSE(stops_exactly(kernels(1), 1, {.steer_kernels = false}));
 }
 
 TEST_P(Switching, KernelsOnForkedStreamsAreSwitchedToo) {

@@ -1,6 +1,6 @@
 // Everything that differs between the CUDA toolkits 12.8, 12.9 and 13.
 //
-// Beside these, libcu++ 12.8 has no cuda::maximum, and the toolkit has only NVTX's C interface, so neither is used.
+// CUDA 12.8 also lacks cuda::maximum and NVTX's C++ interface, so graphloop uses neither.
 #pragma once
 
 #include <type_traits>
@@ -16,18 +16,19 @@ namespace graphloop::detail {
 inline constexpr int oldest_cuda = 12080;
 static_assert(CUDART_VERSION >= oldest_cuda, "graphloop needs the CUDA toolkit 12.8 or later");
 
+/// The lowest compute capability that graphloop's kernels compile for with CUDA 12, and with this toolkit.
+inline constexpr int oldest_architecture_of_cuda_12 = 70;
+inline constexpr int oldest_architecture = CUDART_VERSION >= 13000 ? 75 : oldest_architecture_of_cuda_12;
+
 // These are the forms of three calls that take the data of a graph's edges. CUDA 13 gives them the plain names.
 #if CUDART_VERSION >= 13000
 inline constexpr auto* add_graph_node = cudaGraphAddNode;
 inline constexpr auto* get_capture_info = cudaStreamGetCaptureInfo;
 inline constexpr auto* update_capture_dependencies = cudaStreamUpdateCaptureDependencies;
-/// The lowest compute capability that this toolkit compiles for.
-inline constexpr int oldest_architecture = 75;
 #else
 inline constexpr auto* add_graph_node = cudaGraphAddNode_v2;
 inline constexpr auto* get_capture_info = cudaStreamGetCaptureInfo_v3;
 inline constexpr auto* update_capture_dependencies = cudaStreamUpdateCaptureDependencies_v2;
-inline constexpr int oldest_architecture = 50;
 #endif
 
 /// Divides a count that is not negative, rounding up. CUDA 12.8's own function needs both of one type.

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <graphloop/io/samples.hpp>
+
 namespace graphloop::io {
 
 /// Edge i runs from sources[i] to targets[i], which index names. Self-loops and repeated edges are kept.

@@ -3,6 +3,8 @@
 
 #include <concepts>
 
+#include <graphloop/types.hpp>
+
 namespace graphloop {
 
 /// float or double.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -37,12 +36,12 @@ inline constexpr bool is_writable_array = false;
 template <class T, int Rank>
 inline constexpr bool is_writable_array<Array<T, Rank>> = !std::is_const_v<T>;
 
-/// Returns the argument that the ends take. For a side field, it first appends the steps that make that.
+/// Returns the argument that the ends take. For a side field, it first appends the steps that copy its ends.
 template <class Input, class Argument>
 Argument prepare_argument([[maybe_unused]] Sequence& steps, [[maybe_unused]] const SlabSweep& slab,
                           const Argument& argument) {
   if constexpr (IsSideField<Input>) {
-    if constexpr (is_writable_array<Argument>) slab.exchange(steps, bytes_of(argument));
+    if constexpr (is_writable_array<Argument>) slab.exchange(steps, argument);
     const auto ends = slab.make_ends(argument);
     slab.copy_ends(steps, argument, ends);
     return ends;
@@ -60,7 +59,6 @@ Loop repeat_on_slab(Types<Inputs...> /*inputs*/, Sequence& steps, std::string_vi
   static_assert(decltype(arrays_of(u))::value_type::rank == Traits::rank &&
                     ((!IsSideField<Inputs> || array_rank<Arguments> == Traits::rank) && ...),
                 "graphloop: on a slab, the grid and its side fields have the stencil's rank, and no frames");
-  if (!part.phases) refuse(std::string(name), "needs a subdomain from mpi::slab.");
   part.check(Traits::rank == 3 ? options.boundary.z() : options.boundary.y());
   const SlabSweep slab(name, steps.context(), part, Traits::form(false).radius);
 

@@ -1,7 +1,6 @@
 // One process's slab of a grid that several processes share, and stencil steps on it. graphloop::mpi::slab makes one.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -24,40 +23,6 @@ enum class Combination {
 using AnyField = std::variant<Array<float, 1>, Array<float, 2>, Array<float, 3>, Array<double, 1>, Array<double, 2>,
                               Array<double, 3>>;
 
-namespace detail {
-
-/// The layers of an array of any type, as bytes.
-using LayerBytes = std::variant<Array<std::byte, 2>, Array<std::byte, 3>>;
-
-template <class T, int Rank>
-LayerBytes bytes_of(const Array<T, Rank>& field) {
-  if constexpr (Rank == 1) {
-    return bytes_of(field.reshape({field.size(), 1}));
-  } else {
-    return field.template reinterpret<std::byte>();
-  }
-}
-
-inline LayerBytes bytes_of(const AnyField& any) {
-  return std::visit([](const auto& field) { return bytes_of(field); }, any);
-}
-
-/// The exchange of one field's halos, in parts. Only `trade` waits for other processes, and it does not use the field.
-struct ExchangePhases {
-  void append_all(Sequence& steps, const LayerBytes& field) const {
-    pack(steps, field);
-    trade(steps);
-    unpack(steps);
-  }
-
-  /// Takes the layers to send from `source`, which is the field or an array that begins and ends as the field does.
-  std::function<void(Sequence&, const LayerBytes& source)> pack;
-  Sequence::Body trade;
-  Sequence::Body unpack;
-};
-
-}  // namespace detail
-
 /// A grid is cut across its slowest dimension, whose indices are called layers. A process's arrays hold `before` layers
 /// of halo, the layers that it owns, and `after` more of halo. A process that owns no layers has no halo either.
 struct Subdomain {
@@ -79,9 +44,8 @@ struct Subdomain {
 
   /// Whether a stencil exchanges halos while it takes its steps, at the price of stepping the layers near each cut
   /// twice. By default it does on the graph back end, if the slab is thick enough to gain. It changes speed only.
+  /// Only the `exchange` that mpi::slab gives can overlap.
   std::optional<bool> overlap = std::nullopt;
-  /// Only mpi::slab sets this. Without it, nothing overlaps.
-  std::function<detail::ExchangePhases(const detail::LayerBytes& field)> phases = nullptr;
 
   Index owned() const { return end - begin; }
   Index held() const { return before + owned() + after; }

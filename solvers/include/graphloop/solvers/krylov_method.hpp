@@ -16,7 +16,7 @@ struct KrylovCycle {
   Array<Real> x;
   /// This is b - Ax in the solver's units. The method may overwrite it.
   Array<Real> residual;
-  Scalar<const Units> units;
+  Scalar<const SolverUnits> units;
   /// Every iteration leaves its relative residual here: through measure(), or by itself before it calls record().
   Scalar<double> estimate;
   /// The condition for the method's cycle_until. It holds once the estimate calls for the true residual.

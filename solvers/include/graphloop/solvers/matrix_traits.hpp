@@ -31,17 +31,17 @@ struct MatrixTraits {
   bool negative_diagonal = false;  ///< Whether all of it is.
   /// Whether it looks like a differential operator on a mesh: most rows nearly sum to zero, and the entries lie near
   /// the diagonal on average.
-  bool is_like_a_mesh = false;
+  bool mesh_like = false;
   /// 6, 3 or 2 if the rows come in blocks of that many that nearly all meet the same blocks of columns; otherwise 1.
   int block_size = 1;
 };
 
 /// Reads the matrix back, and analyses it in linear time.
 template <Precision Real>
-MatrixTraits analyse(const CsrMatrix<Real>& matrix);
+MatrixTraits analyse_matrix(const CsrMatrix<Real>& matrix);
 
 /// Analyses compressed sparse rows on the host. Throws UsageError if their sizes or indices disagree.
-MatrixTraits analyse(const Shape<2>& shape, std::span<const std::int64_t> row_offsets,
-                     std::span<const std::int32_t> column_indices, std::span<const double> values);
+MatrixTraits analyse_matrix(const Shape<2>& shape, std::span<const std::int64_t> row_offsets,
+                            std::span<const std::int32_t> column_indices, std::span<const double> values);
 
 }  // namespace graphloop

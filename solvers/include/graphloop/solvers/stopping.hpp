@@ -55,7 +55,7 @@ void check_stopping(const StoppingOptions& options);
 
 /// A solver can work on the system scaled by the power of two that brings |b| near 1. That is exact, and keeps its dot
 /// products in range.
-struct Units {
+struct SolverUnits {
   double from_system;
   double to_system;
   /// Turns a norm in the solver's units into a share of |b|.
@@ -66,7 +66,7 @@ struct Units {
 };
 
 /// The test for stagnation, which one thread of a solver's step applies to each residual in turn.
-struct Improvement {
+struct StagnationTest {
   double best = INFINITY;  ///< The latest residual that counted as an improvement.
   Index idle = 0;          ///< The iterations since then.
   Index iterations = 0;    ///< All the iterations so far.
@@ -117,8 +117,8 @@ class StoppingRule {
   /// That of the best iterate that the solver has kept. It starts as the largest double.
   const Scalar<double> least_residual{relative_residual.context(), DBL_MAX, "least_residual"};
   const SafeNorm b_norm{relative_residual.context()};
-  const Scalar<Units> units{relative_residual.context(), {}, "units"};
-  const Scalar<Improvement> improvement{relative_residual.context(), {}, "improvement"};
+  const Scalar<SolverUnits> units{relative_residual.context(), {}, "units"};
+  const Scalar<StagnationTest> improvement{relative_residual.context(), {}, "improvement"};
   /// Both are relative to |b|. The limit is the largest double if divergence_factor is infinite.
   const Scalar<double> tolerance{relative_residual.context(), 0, "tolerance"};
   const Scalar<double> divergence_limit{relative_residual.context(), DBL_MAX, "divergence_limit"};

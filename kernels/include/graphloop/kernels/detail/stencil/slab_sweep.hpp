@@ -8,8 +8,9 @@
 #include <type_traits>
 #include <vector>
 
+#include <graphloop/kernels/detail/stencil/phased_exchange.hpp>
 #include <graphloop/kernels/detail/stencil/slab_place.hpp>
-#include <graphloop/kernels/subdomain.hpp>
+#include <graphloop/kernels/precision.hpp>
 
 namespace graphloop::detail {
 
@@ -44,14 +45,23 @@ class SlabSweep {
     if (bottom_ > 0) steps.copy(row_range(whole, part_.held() - bottom_, bottom_), row_range(ends, top_, bottom_));
   }
 
-  /// Appends steps that fill the halos of an array of any type. The subdomain must have `phases`.
-  void exchange(Sequence& steps, const LayerBytes& array) const;
+  /// Appends steps that fill the halos of an array. Throws UsageError if the subdomain cannot exchange its type.
+  template <class T, int Rank>
+  void exchange(Sequence& steps, const Array<T, Rank>& array) const {
+    if constexpr (Precision<T>) {
+      part_.exchange(steps, array);
+    } else {
+      phases_of(bytes_of(array)).append_all(steps, bytes_of(array));
+    }
+  }
 
   /// Appends a loop of rounds that take `count` steps. The halos must be filled before it, and are filled after it.
   Loop repeat(Sequence& steps, std::string_view name, Index count, const std::vector<Field>& fields,
               const AppendCount& on_whole, const AppendCount& on_ends) const;
 
  private:
+  ExchangePhases phases_of(const LayerBytes& array) const;
+
   Subdomain part_;
   int pace_;
   /// How many of the slab's first and last layers are in its ends.
