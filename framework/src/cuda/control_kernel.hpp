@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include <cuda_runtime_api.h>
+
 #include <graphloop/detail/binding/conversion.hpp>
 #include <graphloop/detail/control/control.hpp>
 

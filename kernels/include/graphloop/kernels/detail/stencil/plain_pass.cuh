@@ -56,26 +56,19 @@ struct PlainPass {
 
   /// The host's items are the rows of all the frames or, with a Meter, equal shares of those.
   void on_host(Index begin, Index end, From from, To to, Index done, Index total, Sink sink, Inputs... inputs) const {
-    const auto update_rows = [&](Index first_row, Index end_row, auto& measures) {
-      for (Index row = first_row; row < end_row; ++row) {
-        const Index plane = row / plan.y.extent;
-        const GridCell first{static_cast<int>(plane / plan.z.extent), static_cast<int>(plane % plan.z.extent),
-                             static_cast<int>(row % plan.y.extent), 0};
-        update_row(first, done, from, to, measures, in_frame(inputs, first.frame)...);
-      }
-    };
     const PassSteps steps(plan.depth, done, total);
     mark_unless_measured(sink, steps);
     if constexpr (IsMeter<Sink>) {
       for (Index item = begin; item < end; ++item) {
         typename Sink::Share share;
-        update_rows(all_rows() * item / plan.partials, all_rows() * (item + 1) / plan.partials, share);
+        update_rows(all_rows() * item / plan.partials, all_rows() * (item + 1) / plan.partials, done, from, to, share,
+                    inputs...);
         sink.partials[item] = share.value;
       }
     } else if (NoResult nothing; !steps.ends_sweep) {
-      update_rows(begin, end, nothing);
+      update_rows(begin, end, done, from, to, nothing, inputs...);
     } else {
-      update_rows(begin, end, sink);
+      update_rows(begin, end, done, from, to, sink, inputs...);
     }
   }
 
@@ -188,6 +181,17 @@ struct PlainPass {
   }
 
   Index all_rows() const { return Index{plan.frames} * plan.z.extent * plan.y.extent; }
+
+  template <class Total>
+  void update_rows(Index begin, Index end, Index step, const From& from, const To& to, Total& total,
+                   const Inputs&... inputs) const {
+    for (Index row = begin; row < end; ++row) {
+      const Index plane = row / plan.y.extent;
+      const GridCell first{static_cast<int>(plane / plan.z.extent), static_cast<int>(plane % plan.z.extent),
+                           static_cast<int>(row % plan.y.extent), 0};
+      update_row(first, step, from, to, total, in_frame(inputs, first.frame)...);
+    }
+  }
 
   /// Cells near a boundary are read as the GPU reads them. The others need no checks, so their loop is vectorised.
   template <class Total, class... InFrame>
