@@ -125,7 +125,9 @@ Subdomain slab(const Communicator& communicator, Index extent, const SlabOptions
   }
   const Subdomain share = detail::share_of(communicator.rank(), communicator.size(), extent, options);
   const detail::HaloRoutes routes = detail::routes_of(communicator.rank(), communicator.size(), extent, options);
-  const HaloExchange exchange{communicator, share, routes, options.device_pointers.value_or(is_cuda_aware())};
+  // A message that a rank sends to itself takes Open MPI ten times as long from the GPU's memory as from the host's.
+  const bool takes_device_pointers = options.device_pointers.value_or(communicator.size() > 1 && is_cuda_aware());
+  const HaloExchange exchange{communicator, share, routes, takes_device_pointers};
   Subdomain result = share;
   result.exchange =
       graphloop::detail::PhasedExchange{[exchange](const LayerBytes& field) { return std::visit(exchange, field); }};

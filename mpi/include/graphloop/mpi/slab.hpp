@@ -14,8 +14,8 @@ struct SlabOptions {
   int halo = 1;
   /// Whether the last layer is followed by the first.
   bool periodic = false;
-  /// Whether MPI is given the GPU's memory, and not a copy on the host. By default it is if Open MPI or MPICH says that
-  /// it is CUDA-aware. Set it for another MPI that is. The host back end ignores it.
+  /// Whether MPI is given the GPU's memory, and not a copy on the host. By default it is if there are several ranks and
+  /// Open MPI or MPICH says that it is CUDA-aware. Set it for another MPI that is. The host back end ignores it.
   std::optional<bool> device_pointers = std::nullopt;
 };
 
