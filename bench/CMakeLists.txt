@@ -11,7 +11,8 @@ target_link_libraries(graphloop_bench_harness PRIVATE graphloop::framework bench
 add_executable(graphloop_bench
   loops/described.cu loops/hand_written.cu loops/suite.cpp multigrid/suite.cpp stencil/suite.cpp stencil/sweeps.cu
   pressure/suite.cu
-  ports/cg.cu ports/decay.cu ports/search.cu ports/spectral.cu ports/star.cu ports/suite.cpp ports/worklist.cu)
+  ports/cg.cu ports/decay.cu ports/search.cu ports/spectral.cu ports/star.cu ports/stepping.cu ports/suite.cpp
+  ports/worklist.cu)
 graphloop_configure_target(graphloop_bench)
 target_link_libraries(graphloop_bench PRIVATE graphloop_bench_harness graphloop::solvers CUDA::cufft)
 if(GRAPHLOOP_WITH_MPI)

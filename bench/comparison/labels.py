@@ -26,6 +26,7 @@ PORTS = {
     "ports/decay_5": "One kernel on 256², stopping after 5",
     "ports/decay_7": "The same, after 7",
     "ports/decay_2000": "The same, after 2,000",
+    "ports/stepping": "Time steps on 256², with no test",
     "ports/search_small": "Search of a 128² mesh",
     "ports/search_large": "Search of 4.2 million random nodes",
     "ports/cg_small": "CG, 16 thousand rows",

@@ -39,6 +39,8 @@ class Port {
 std::shared_ptr<Port> make_decay(int iterations);
 /// Rebinds the field of that program to other memory and back, one way in each run.
 Contender rebinding_decay(const ProgramOptions& options);
+/// A fixed count of time steps, by a kernel that takes the number of each.
+std::shared_ptr<Port> make_stepping();
 /// Breadth-first search of a square mesh, or of a random graph with as many nodes.
 std::shared_ptr<Port> make_search(int side, bool is_random);
 /// Conjugate gradients for an implicit step of heat, with kernels that take their coefficients by value.

@@ -29,6 +29,7 @@ void add_port(const Suite& suite, const std::string& name, const std::function<P
 void describe_ports(const Suite& suite) {
   for (const int iterations : {5, 7, 2000})
     add_port(suite, "decay_" + std::to_string(iterations), [=] { return make_decay(iterations); });
+  add_port(suite, "stepping", make_stepping);
   add_port(suite, "search_small", [] { return make_search(128, false); });
   add_port(suite, "search_large", [] { return make_search(2048, true); });
   add_port(suite, "cg_small", [] { return make_cg(128); });

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "framework/fixture.hpp"
+#include "framework/steps/range_steps.hpp"
 #include "framework/steps/small_steps.hpp"
 
 namespace graphloop::testing {
@@ -195,6 +196,23 @@ TEST_P(Loops, IterationCountsFromZeroInEachLoop) {
     EXPECT_EQ(seen.to_host(), (Doubles{0, 0, 1, 0, 1, 2, 0, 1, 2, 3}));
     EXPECT_EQ(total.to_host(), 1 + 4 + 9 + 16);
   }
+}
+
+TEST_P(Loops, AnIncrementAddsToWhatAFillOrAReductionLeft) {
+  const auto values = array(std::vector<Index>{10, 20, 30});
+  const Statistics<Index> of_values(context());
+  const auto filled = scalar<Index>(0), total = scalar<Index>(0);
+  run([&](Sequence& steps) {
+    steps.repeat("loop", 3, [&](Sequence& body) {
+      summarise(body, values, of_values);
+      body.increment(of_values.sum);
+      add(body, total, of_values.sum);
+      body.fill(filled, 1000);
+      body.increment(filled);
+      add(body, total, filled);
+    });
+  });
+  EXPECT_EQ(total.to_host(), 3 * (61 + 1001));
 }
 
 TEST_P(Loops, LaterStepsReadTheOutcome) {

@@ -79,6 +79,7 @@ class Generator {
     if (!reach.finished_loops.empty() && below(3) == 0)
       return {Source::Kind::loop_iterations, one_of(reach.finished_loops)};
     if (reach.in_loop && below(4) == 0) return {Source::Kind::iteration};
+    if (below(5) == 0) return {Source::Kind::clock};
     return {Source::Kind::integer, one_of(reach.integers)};
   }
 
@@ -113,7 +114,7 @@ class Generator {
                             Kind::fill_integer,
                             Kind::swap_integers};
     for (int weight = users_weight_; weight > 0; --weight) kinds.push_back(one_of(users_steps_));
-    if (!reach.in_fork) kinds.push_back(Kind::fill_wide);
+    if (!reach.in_fork) kinds.insert(kinds.end(), {Kind::fill_wide, Kind::tick, Kind::tick});
     if (reach.can_record) kinds.push_back(Kind::record);
     if (reach.can_break) kinds.push_back(Kind::break_if);
     for (int weight = reach.depth == 0 ? 4 : reach.depth < scale_.depth ? 1 : 0; weight > 0; --weight) {

@@ -47,6 +47,8 @@ class Interpreter {
         return at(state_.reals, source.index);
       case Source::Kind::wide:
         return static_cast<double>(state_.wide);
+      case Source::Kind::clock:
+        return static_cast<double>(state_.clock);
       case Source::Kind::iteration:
         return static_cast<double>(loop.iteration);
       case Source::Kind::loop_iterations:
@@ -171,6 +173,9 @@ class Interpreter {
       case Kind::fill_wide:
         state_.wide = wide_value(statement.third);
         break;
+      case Kind::tick:
+        ++state_.clock;
+        break;
       case Kind::swap_arrays:
         std::swap(at(state_.arrays, statement.first), at(state_.arrays, statement.second));
         break;
@@ -218,6 +223,7 @@ std::string differences(const State& actual, const State& expected) {
   std::string parts;
   if (actual.loops != expected.loops) parts += " loops";
   if (actual.integers != expected.integers || actual.wide != expected.wide) parts += " integers";
+  if (actual.clock != expected.clock) parts += " clock";
   if (!same_values(actual.reals, expected.reals)) parts += " reals";
   if (!same_values(actual.history, expected.history)) parts += " history";
   if (actual.arrays != expected.arrays) parts += " arrays";

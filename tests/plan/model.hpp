@@ -43,7 +43,7 @@ inline std::uint64_t wide_value(int choice) { return static_cast<std::uint64_t>(
 
 /// Where an integer, or a real number, comes from.
 struct Source {
-  enum class Kind { constant, integer, real, wide, iteration, loop_iterations };
+  enum class Kind { constant, integer, real, wide, clock, iteration, loop_iterations };
   Kind kind = Kind::constant;
   int index = 0;  ///< The constant, or which Scalar or loop.
 };
@@ -75,6 +75,7 @@ struct Statement {
     copy_as_bytes,
     fill_integer,
     fill_wide,
+    tick,  ///< Increments the clock, an Index that only grows.
     swap_arrays,
     swap_integers,
     record,
@@ -134,6 +135,7 @@ struct State {
   std::vector<int> integers;
   std::vector<float> reals;
   std::uint64_t wide = 2;
+  Index clock = 0;
   std::vector<double> history;
   std::vector<LoopOutcome> loops;
 };

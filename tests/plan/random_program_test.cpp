@@ -105,8 +105,11 @@ class SteeringCheck {
       for (const detail::plan::Block& inner : detail::plan::blocks_of(node)) open.merge(follow(inner));
       if (action) follow(action->code, open);
       if (action && action->step) check(*action, tree_.steps[*action->step], !open.empty(), written);
-      if (!action || !action->is_steered) written.reset();
-      if (action && !action->step) written.emplace();
+      if (!action || (action->step && !is_users(tree_.steps[*action->step].kind))) {
+        written.reset();
+      } else if (!action->step) {
+        written = std::set<detail::BufferId>();
+      }
     }
     return open;
   }
@@ -126,8 +129,8 @@ class SteeringCheck {
              std::optional<std::set<detail::BufferId>>& written) {
     RC_ASSERT(action.is_steered == (step.kind == detail::StepKind::launch && (may_be_skipping || step.feeds > 0)));
     RC_ASSERT(!action.is_steered || written.has_value());
-    if (!action.is_steered || !written) return;
-    ++steered;
+    if (!written || !is_users(step.kind)) return;
+    steered += action.is_steered;
     for (std::size_t index = 0; index < step.uses.size(); ++index) {
       const detail::BufferId buffer = action.arguments[index].place.buffer;
       RC_ASSERT(step.uses[index].kind != detail::UseKind::value || !written->contains(buffer));

@@ -132,6 +132,30 @@ TEST_P(Schedules, AScalarsFillIsNoLaunchAndLeavesTheShortcutOpen) {
             3);
 }
 
+// The host back end has no launch steps, so two portable ones pose as such. Only the first takes the time.
+TEST_P(Schedules, OneControlKernelPassesTheTimeToSixteenIterations) {
+  const Scalar<Index> time(context());
+  const Array<Cell> to(context(), 8), from(context(), 8);
+  detail::Tree tree = detail::Description(context(), [&](Sequence& steps) {
+                        steps.repeat("loop", 32, [&](Sequence& body) {
+                          append_mix<Index>(body, Statement::Kind::mix, to, from, time);
+                          body.copy(to, from);
+                          body.increment(time);
+                        });
+                      }).tree();
+  tree.steps[0].kind = tree.steps[1].kind = detail::StepKind::launch;
+  tree.steps[0].feeds = 1;
+  const detail::plan::Block plan = make_plan(tree, {}).root;
+
+  EXPECT_EQ(count_actions(plan, is_control_kernel), 3);  // The last one reports.
+  int iteration = 0;
+  detail::plan::for_each_action(plan, [&](const Action& action) {
+    if (!action.is_steered) return;
+    EXPECT_EQ(action.arguments.back().lead, iteration++ % 16);
+  });
+  EXPECT_EQ(iteration, 32);
+}
+
 TEST_P(Schedules, ASmallPortableBranchGetsNoConditionalNode) {
   const auto plan = plan_of([&](Sequence& steps) { steps.when("when", sum() < 1, sweep(), sweep()); });
   EXPECT_EQ(std::ranges::count_if(plan, is_conditional), 0);

@@ -14,7 +14,7 @@ Condition compare(Test::Kind kind, const Left& a, const Right& b) {
 }  // namespace
 
 Translation::Translation(const Context& context, const Model& model)
-    : model_(model), wide_(context), history_(context, history_capacity) {
+    : model_(model), wide_(context), clock_(context), history_(context, history_capacity) {
   const State start(model);
   wide_.set(start.wide);
   for (int index = 0; const auto& cells : start.arrays) arrays_.try_emplace(index++, context, model.size, cells);
@@ -28,6 +28,7 @@ State Translation::outcome(const Report& report) const {
   for (const auto& [index, scalar] : integers_) state.integers[static_cast<std::size_t>(index)] = scalar.to_host();
   for (const auto& [index, scalar] : reals_) state.reals[static_cast<std::size_t>(index)] = scalar.to_host();
   state.wide = wide_.to_host();
+  state.clock = clock_.to_host();
   state.history = history_.to_host();
   state.loops.clear();
   for (const LoopReport& loop : report.loops) {
@@ -38,6 +39,7 @@ State Translation::outcome(const Report& report) const {
 
 Translation::Integer Translation::integer(const Sequence& steps, const Source& source) const {
   if (source.kind == Source::Kind::iteration) return steps.iteration();
+  if (source.kind == Source::Kind::clock) return Scalar<const Index>(clock_);
   if (source.kind == Source::Kind::loop_iterations) return loops_.at(source.index).iterations();
   return Scalar<const int>(integers_.at(source.index));
 }
@@ -122,6 +124,8 @@ void Translation::describe(Sequence& steps, const Statement& statement) {
       return steps.copy(arrays_.at(second).reinterpret<std::byte>(), arrays_.at(first).reinterpret<std::byte>());
     case Kind::fill_wide:
       return steps.fill(wide_, wide_value(statement.third));
+    case Kind::tick:
+      return steps.increment(clock_);
     case Kind::fill_integer:
       return steps.fill(integers_.at(first), statement.third);
     case Kind::swap_arrays:

@@ -46,6 +46,7 @@ class Translation {
   std::map<int, Scalar<int>> integers_;
   std::map<int, Scalar<float>> reals_;
   Scalar<std::uint64_t> wide_;
+  Scalar<Index> clock_;
   History history_;
   std::map<int, Loop> loops_;
 };

@@ -119,6 +119,9 @@ class Sequence {
     add_fill(detail::Access::buffer(scalar), &value);
   }
 
+  /// Adds one. Unlike a `compute` step it needs no launch, so it suits a count of time steps that your kernels take.
+  void increment(const Scalar<Index>& count);
+
   /// Behaves as swapping two pointers would, and costs as little. When a run ends, each handle has its own contents.
   template <class T, int Rank>
     requires(!std::is_const_v<T>)

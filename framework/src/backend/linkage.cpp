@@ -22,7 +22,7 @@ void Linkage::make_new_plan() {
   assumed_hidden_.clear();
   for (const StepTraits& step : tree.steps) {
     for (const UseTraits& use : step.uses) {
-      const bool matters = step.assigns || (step.feeds > 0 && use.kind == UseKind::value);
+      const bool matters = step.is_control_code() || (step.feeds > 0 && use.kind == UseKind::value);
       if (matters && !tree.buffers[use.buffer].is_exposed) assumed_hidden_.insert(use.buffer);
     }
   }

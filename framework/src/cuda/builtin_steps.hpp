@@ -1,4 +1,4 @@
-// The steps that are compiled into the library: copy, fill and exchange.
+// The steps that are compiled into the library: copy, fill, increment and exchange.
 #pragma once
 
 #include <memory>
@@ -14,5 +14,6 @@ std::unique_ptr<Step> make_exchange_step(const std::string& name, const Context&
                                          const BufferPointer& second);
 std::unique_ptr<Step> make_fill_step(const std::string& name, const Context& context, const BufferPointer& target,
                                      const void* element);
+std::unique_ptr<Step> make_increment_step(const std::string& name, const Context& context, const BufferPointer& count);
 
 }  // namespace graphloop::detail

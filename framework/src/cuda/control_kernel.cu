@@ -90,7 +90,7 @@ __device__ __forceinline__ Fault pass_on(const Steering::Feed& feed, const Word*
   const Conversion& conversion = feed.conversion;
   const void* value = feed.address;
   if (conversion.from != ValueType::opaque) {
-    result = feed.slot ? slots[feed.slot] : load_word(feed.address, conversion.from);
+    result = feed.lead + (feed.slot ? slots[feed.slot] : load_word(feed.address, conversion.from));
     if (!conversion.apply(result)) return Fault::conversion;
     value = &result;
   }

@@ -44,7 +44,8 @@ struct Steering {
     Conversion conversion;
     std::uint32_t offset;  ///< Where the value goes among the kernel's parameters.
     std::int32_t step;
-    SlotIndex slot;  ///< If nonzero, the control code holds the value.
+    std::int32_t lead;  ///< What is added to the value, which is then a count.
+    SlotIndex slot;     ///< If nonzero, the control code holds the value.
   };
 
   std::uint32_t node_count = 0;

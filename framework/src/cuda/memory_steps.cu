@@ -1,4 +1,4 @@
-// Copy, exchange and fill for elements of any type: they move bytes, in the widest words that alignment allows.
+// The built-in steps. Copy, exchange and fill move bytes of any type, in the widest words that alignment allows.
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -171,6 +171,16 @@ struct Fill {
   }
 };
 
+struct Increment {
+  static constexpr int block_threads = warp_size;
+
+  static KernelShape shape(const Occupancy& /*occupancy*/) { return {.grid = 1}; }
+  __device__ void on_device(Bytes count) const {
+    if (threadIdx.x == 0) ++*reinterpret_cast<Index*>(count.first);
+  }
+  void on_host(Index /*begin*/, Index /*end*/, Bytes count) const { ++*reinterpret_cast<Index*>(count.first); }
+};
+
 template <class Argument = Untyped, class Operation>
 std::unique_ptr<Step> make_step(const std::string& name, const Context& context, const Operation& operation,
                                 const Untyped& first, const Untyped& second) {
@@ -209,6 +219,12 @@ std::unique_ptr<Step> make_fill_step(const std::string& name, const Context& con
   auto step = make_step(name, context, fill, {{target, {}}, UseKind::write}, {{target, {}}, UseKind::write});
   const ValueType type = target->layout().element.value_type;
   if (target->layout().rank == 0 && type != ValueType::opaque) step->inventory().assigns = load_word(element, type);
+  return step;
+}
+
+std::unique_ptr<Step> make_increment_step(const std::string& name, const Context& context, const BufferPointer& count) {
+  auto step = make_portable_step(name, context, Increment{}, Untyped{{count, {}}, UseKind::write});
+  step->inventory().increments = true;
   return step;
 }
 

@@ -113,7 +113,8 @@ std::optional<StepId> Description::add_step(std::unique_ptr<Step> step, const Sc
                     .takes_guard = inventory.takes_guard,
                     .is_conditional = scope.is_conditional,
                     .feeds = inventory.feeds.size(),
-                    .assigns = inventory.assigns};
+                    .assigns = inventory.assigns,
+                    .increments = inventory.increments};
   for (const Use& use : inventory.uses) {
     traits.uses.push_back({id_of(use.buffer, step->name()), use.kind, use.reduction});
     if (use.starts_at_zero) clear_at_launch(traits.uses.back().buffer);

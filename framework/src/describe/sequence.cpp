@@ -155,6 +155,10 @@ void Sequence::add_fill(const BufferPointer& target, const void* element) {
   add_step(*this);
 }
 
+void Sequence::increment(const Scalar<Index>& count) {
+  add(make_increment_step(step_name("increment"), context(), Access::buffer(count)));
+}
+
 void Sequence::add_swap(const BufferPointer& first, const BufferPointer& second) {
   const std::string name = step_name("swap");
   const tree::Swap swap{scope_.description.id_of(first, name), scope_.description.id_of(second, name)};

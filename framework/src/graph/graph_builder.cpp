@@ -32,6 +32,18 @@ bool is_steered(const plan::Node& node) {
   return action && action->is_steered;
 }
 
+/// Returns the steps from the first of `nodes`, if it is steered, to the last that the same control kernel steers.
+std::span<const plan::Node> steps_to_steer(std::span<const plan::Node> nodes) {
+  if (nodes.empty() || !is_steered(nodes.front())) return {};
+  const auto is_step = [](const plan::Node& node) {
+    const auto* action = std::get_if<plan::Action>(&node.what);
+    return action && action->step;
+  };
+  nodes = {nodes.begin(), std::ranges::find_if_not(nodes, is_step)};
+  while (!is_steered(nodes.back())) nodes = nodes.first(nodes.size() - 1);
+  return nodes;
+}
+
 /// The number of nodes on the shortest way through a block, not counting those that may be switched off.
 std::size_t shortest_path(std::span<const plan::Node> block) {
   std::size_t length = 0;
@@ -109,9 +121,7 @@ class GraphBuilder {
     ControlDuties duties;
     for (std::size_t index = 0; index < nodes.size(); ++index) {
       const auto& what = nodes[index].what;
-      const auto later = nodes.subspan(index + 1);
-      if (const auto steered = std::span(later.begin(), std::ranges::find_if_not(later, is_steered));
-          !steered.empty()) {
+      if (const auto steered = steps_to_steer(nodes.subspan(index + 1)); !steered.empty()) {
         frontier = add_steered(graph, std::get<plan::Action>(what), steered, frontier);
         index += steered.size();
       } else if (const auto* action = std::get_if<plan::Action>(&what)) {
@@ -190,7 +200,8 @@ class GraphBuilder {
     return result;
   }
 
-  /// Adds a control kernel and the steps that it steers. It learns their handles only once their nodes exist.
+  /// Adds a control kernel and the steps up to the last that it steers. It learns their handles only once their nodes
+  /// exist.
   Frontier add_steered(cudaGraph_t graph, const plan::Action& control, std::span<const plan::Node> steps,
                        const Frontier& after) {
     SteeringTable table(image_, steered_nodes_);
@@ -201,7 +212,7 @@ class GraphBuilder {
       for (const plan::Node& step : steps) {
         const auto& action = std::get<plan::Action>(step.what);
         frontier = add(graph, action, {}, frontier);
-        table.add(action, frontier.nodes.front());
+        if (action.is_steered) table.add(action, frontier.nodes.front());
       }
       const cudaKernelNodeParams complete{const_cast<void*>(call.function), call.shape.grid, call.shape.block, 0,
                                           call.arguments};

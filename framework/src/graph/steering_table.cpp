@@ -49,6 +49,7 @@ void SteeringTable::add(const plan::Action& action, cudaGraphNode_t node) {
                                                .conversion = feed.conversion,
                                                .offset = static_cast<std::uint32_t>(offset),
                                                .step = static_cast<std::int32_t>(id),
+                                               .lead = action.arguments[feed.use].lead,
                                                .slot = bindings[feed.use].slot};
   }
 }

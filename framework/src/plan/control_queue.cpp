@@ -44,6 +44,22 @@ bool ControlQueue::urgent() const {
          std::ranges::any_of(code_.ops, [](const Op& op) { return op.code != Opcode::tally; });
 }
 
+bool ControlQueue::only_counts() const {
+  const auto counts = [&](const Op& op) {
+    if (op.code != Opcode::advance) return op.code == Opcode::tally;
+    return !op.a && !tree_.buffers[code_.slots[op.counter].place.buffer].is_exposed;
+  };
+  return code_.reduction_count == 0 && std::ranges::all_of(code_.ops, counts);
+}
+
+std::int32_t ControlQueue::added_to(BufferId buffer) const {
+  std::int32_t sum = 0;
+  for (const Op& op : code_.ops) {
+    if (op.code == Opcode::advance && code_.slots[op.counter].place.buffer == buffer) sum += op.amount;
+  }
+  return sum;
+}
+
 bool ControlQueue::has_room(std::size_t slots, std::size_t ops) const {
   return code_.slots.size() + slots <= Interlude::max_slots && code_.ops.size() + ops <= Interlude::max_ops;
 }

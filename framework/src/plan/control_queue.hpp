@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <set>
 #include <span>
 
@@ -18,6 +19,10 @@ class ControlQueue {
   bool empty() const { return code_.slots.empty(); }
   /// Whether the queued code must run before a step that has no prologue. A `tally`, which only reports, can wait.
   bool urgent() const;
+  /// Whether all that the code does is to report loops, and to add constants to counts that no step can reach unseen.
+  bool only_counts() const;
+  /// Returns the sum of the constants that the code adds to a buffer.
+  std::int32_t added_to(BufferId buffer) const;
   /// Whether the control kernel can take this many more slots and ops.
   bool has_room(std::size_t slots, std::size_t ops) const;
   /// Whether the queued code can run as the prologue of this step.

@@ -35,7 +35,10 @@ Emitter::Emitter(Assembly& assembly, StrandId strand, Permutation where)
 
 void Emitter::run(StepId id) {
   const StepTraits& step = assembly_.tree.steps[id];
-  if (step.assigns && assembly_.lowering == Lowering::fused) return assign(step.uses.front().buffer, *step.assigns);
+  if (step.is_control_code() && assembly_.lowering == Lowering::fused) {
+    const BufferId target = step.uses.front().buffer;
+    return step.assigns ? assign(target, *step.assigns) : increment(target);
+  }
   std::vector<plan::Argument> arguments;
   arguments.reserve(step.uses.size());
   for (const UseTraits& use : step.uses) arguments.push_back({{where_[use.buffer]}});
@@ -45,6 +48,13 @@ void Emitter::run(StepId id) {
 void Emitter::assign(BufferId target, Word value) {
   ControlQueue& code = queue();
   code.push({.code = Opcode::assign, .a = code.write(where_[target]), .b = code.constant(value)});
+}
+
+void Emitter::increment(BufferId count) {
+  ControlQueue& code = queue();
+  // The user's Scalar has no second home. Reading it before writing it keeps the code within one block.
+  code.read(where_[count]);
+  code.push({.code = Opcode::advance, .counter = code.write(where_[count]), .amount = 1});
 }
 
 void Emitter::launch(StepId id, std::vector<plan::Argument> arguments, std::int32_t run_if) {
@@ -62,17 +72,21 @@ void Emitter::launch(StepId id, std::vector<plan::Argument> arguments, std::int3
     action.code.run_if = run_if;
     // A sweep that outgrows the cache begins where the last one ended, since that part of the data is still there.
     if (takes_several_waves(step)) action.backwards = std::exchange(backwards_, !backwards_);
-  } else if (queue_.urgent() || !queue_.displaced().empty()) {
+  } else if (!can_put_off_queue(step, arguments) && (queue_.urgent() || !queue_.displaced().empty())) {
     flush();
   }
-  if (!action.is_steered) helm_.reset();
+  if (!is_users(step.kind)) helm_.reset();
 
   const plan::Code& code = helm_ ? std::get<plan::Action>(block_[helm_->position].what).code : action.code;
   bool reduces = false;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     plan::Argument& argument = arguments[index];
     argument.place = queue_.place_of(argument.place.buffer);
-    if (step.uses[index].kind == UseKind::value) argument.slot = slot_of(code, argument.place.buffer);
+    if (step.uses[index].kind == UseKind::value) {
+      argument.slot = slot_of(code, argument.place.buffer);
+      argument.lead = queue_.added_to(argument.place.buffer);
+    }
+    if (helm_ && changes_data(step.uses[index].kind)) helm_->stale.insert(argument.place.buffer);
     reduces |= step.uses[index].kind == UseKind::reduce;
   }
   if (reduces) {
@@ -83,19 +97,27 @@ void Emitter::launch(StepId id, std::vector<plan::Argument> arguments, std::int3
   block_.push_back({std::move(action), step.kind == StepKind::host});
 }
 
-// Steps in a row share one control kernel, unless a later one needs a value that an earlier one may write.
+// Counting can wait for the next control kernel, because the last one can add the same constants to its feeds. A step
+// that takes a count by address would see the old value, though.
+bool Emitter::can_put_off_queue(const StepTraits& step, std::span<const plan::Argument> arguments) const {
+  if (!helm_ || !is_users(step.kind) || !queue_.only_counts()) return false;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (step.uses[index].kind != UseKind::value && queue_.added_to(arguments[index].place.buffer) != 0) return false;
+  }
+  return true;
+}
+
+// The user's steps in a row share one control kernel, unless a later one needs a value that an earlier one may write.
 void Emitter::steer(const StepTraits& step, std::span<const plan::Argument> arguments) {
   std::vector<BufferId> values;
-  std::vector<BufferId> written;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     if (step.uses[index].kind == UseKind::value) values.push_back(arguments[index].place.buffer);
-    if (changes_data(step.uses[index].kind)) written.push_back(arguments[index].place.buffer);
   }
   const std::size_t kernels = step.kind == StepKind::capture ? max_kernels_in_switched_capture : 1;
   const auto may_have_changed = [&](BufferId value) {
     return helm_->stale.contains(value) || assembly_.tree.buffers[value].is_exposed;
   };
-  if (!helm_ || queue_.urgent() || helm_->kernels + kernels > max_steered_kernels ||
+  if (!helm_ || !can_put_off_queue(step, arguments) || helm_->kernels + kernels > max_steered_kernels ||
       helm_->feeds + step.feeds > max_feeds || std::ranges::any_of(values, may_have_changed)) {
     // A value in a slot is loaded along with the others, and not after the code has run.
     for (const BufferId value : values) {
@@ -107,7 +129,6 @@ void Emitter::steer(const StepTraits& step, std::span<const plan::Argument> argu
   }
   helm_->kernels += kernels;
   helm_->feeds += step.feeds;
-  helm_->stale.insert(written.begin(), written.end());
 }
 
 void Emitter::exchange(const Permutation& from, const Permutation& to, std::int32_t run_if) {

@@ -79,7 +79,9 @@ class Emitter {
 
   void launch(StepId id, std::vector<plan::Argument> arguments, std::int32_t run_if);
   void exchange(const Permutation& from, const Permutation& to, std::int32_t run_if);
+  void increment(BufferId count);
   void run_queue();
+  bool can_put_off_queue(const StepTraits& step, std::span<const plan::Argument> arguments) const;
   void steer(const StepTraits& step, std::span<const plan::Argument> arguments);
 
   Assembly& assembly_;

@@ -55,6 +55,8 @@ struct Code {
 struct Argument {
   Place place;
   SlotIndex slot = 0;
+  /// For a steered action's feed: how far the Scalar will have been counted up since the control kernel read it.
+  std::int32_t lead = 0;
 };
 
 /// One launch: a step with `code` as its prologue or, with no step, the control kernel.
@@ -65,7 +67,7 @@ struct Action {
   ScratchId partials = 0;
   BufferId halt = 0;
   bool backwards = false;  ///< Whether a sweep that can do so visits its range from the end.
-  /// Whether the last control kernel before this action steers it. Only other steered actions come between the two.
+  /// Whether the last control kernel before this action steers it. Only the user's kernels come between the two.
   bool is_steered = false;
 };
 

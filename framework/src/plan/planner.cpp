@@ -144,11 +144,11 @@ class Planner {
   /// They run only if no jump is under way, and then another iteration always follows.
   void write_stages() {
     const tree::Loop& loop = frame_->loop;
-    const auto is_control_code = [&](const tree::Node& node) {
+    const auto is_fill = [&](const tree::Node& node) {
       const auto* run = std::get_if<tree::Run>(&node.what);
       return run && assembly_.tree.steps[run->step].assigns && assembly_.lowering == Lowering::fused;
     };
-    const std::span fills(loop.body.begin(), std::ranges::find_if_not(loop.body, is_control_code));
+    const std::span fills(loop.body.begin(), std::ranges::find_if_not(loop.body, is_fill));
     write(fills);
     for (const Stage& stage : frame_->schedule.stages) {
       decide(stage);

@@ -60,8 +60,10 @@ std::string describe(const plan::Action& action, const Tree& tree) {
   if (!code.slots.empty() || step.takes_guard) append_item(control, "guard");
   if (action.is_steered) append_item(control, "steering");
   std::string arguments;
-  for (const plan::Argument& argument : action.arguments)
+  for (const plan::Argument& argument : action.arguments) {
     append_item(arguments, tree.buffers[argument.place.buffer].name);
+    if (argument.lead != 0) arguments += " + " + std::to_string(argument.lead);
+  }
   constexpr std::array<std::string_view, 4> kinds{"step ", "launch ", "capture ", "host "};
   return std::string(kinds.at(static_cast<std::size_t>(step.kind))) + step.name + "(" + arguments + ")" +
          (control.empty() ? "" : " after [" + control + "]");

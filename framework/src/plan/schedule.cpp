@@ -188,7 +188,7 @@ Summary Schedule::summarize(const tree::Block& block) {
 Summary Schedule::summarize(const tree::Run& run) const {
   const StepTraits& step = tree_.steps[run.step];
   const bool is_fused = options_.lowering == Lowering::fused;
-  if (is_fused && step.assigns) return {};
+  if (is_fused && step.is_control_code()) return {};
   const bool skips_itself = is_fused && (step.kind == StepKind::portable || step.takes_guard);
   const bool is_switched = is_fused && !skips_itself && options_.switchable.contains(run.step);
   const double bytes_per_microsecond = tree_.on_gpu ? gpu_bytes_per_microsecond : cpu_bytes_per_microsecond;

@@ -12,7 +12,7 @@ namespace {
 /// Each method returns false if the shortcut cannot express what it was asked for.
 class ShortcutWriter {
  public:
-  explicit ShortcutWriter(std::vector<plan::SlotPlan> slots) : slots_(std::move(slots)) {}
+  explicit ShortcutWriter(const plan::Code& code) : slots_(code.slots), reduction_count_(code.reduction_count) {}
 
   bool add(const Op& op) {
     switch (op.code) {
@@ -80,10 +80,12 @@ class ShortcutWriter {
   }
 
   /// Adds to a slot's increment. The shortcut sees only a slot's final value, so this fails if an op has read the slot.
+  /// It adds to what it loads, so this also fails if the slot receives a reduction.
   bool increment(SlotIndex slot, int amount) {
     const int total = slots_[slot].lane.increment + amount;
     slots_[slot].lane.increment = static_cast<std::int8_t>(total);
-    return total <= INT8_MAX && !is_assigned(slot) && (amount == 0 || !observed_.contains(slot));
+    return total <= INT8_MAX && slot > reduction_count_ && !is_assigned(slot) &&
+           (amount == 0 || !observed_.contains(slot));
   }
 
   bool check(SlotIndex a, SlotIndex b, int relation) {
@@ -103,6 +105,7 @@ class ShortcutWriter {
   }
 
   std::vector<plan::SlotPlan> slots_;
+  int reduction_count_;
   std::vector<Lane> checks_;
   std::set<SlotIndex> observed_;
 };
@@ -110,7 +113,7 @@ class ShortcutWriter {
 }  // namespace
 
 void add_shortcut(plan::Code& code) {
-  ShortcutWriter writer(code.slots);
+  ShortcutWriter writer(code);
   if (!std::ranges::all_of(code.ops, [&](const Op& op) { return writer.add(op); }) || !writer.finish(code)) return;
   code.shortcut =
       std::ranges::count(code.ops, Opcode::land, &Op::code) > 0 ? Shortcut::while_running : Shortcut::always;

@@ -45,14 +45,18 @@ struct UseTraits {
 };
 
 struct StepTraits {
+  /// Whether a fused plan turns the step into an op, so that it has no launch.
+  bool is_control_code() const { return assigns || increments; }
+
   std::string name;
   StepKind kind = StepKind::portable;
   bool takes_guard = false;
   bool is_conditional = false;  ///< It is inside a loop or a branch.
   std::vector<UseTraits> uses;
   std::size_t feeds = 0;  ///< How many Scalars a `launch` step takes by value or for its grid.
-  /// Set for the `fill` of a Scalar, which a fused plan turns into control code: the value that it gives its first use.
+  /// Set for the `fill` of a Scalar: the value that it gives its first use.
   std::optional<Word> assigns = std::nullopt;
+  bool increments = false;
   Index blocks = 1;
   Index partials = 1;     ///< How many partial results each of its reductions leaves.
   std::size_t bytes = 0;  ///< The size of its data, which stands for its duration.

@@ -52,6 +52,51 @@ TEST_P(ByValue, AKernelSeesWhatTheOneBeforeItWrote) {
   EXPECT_EQ(total.to_host(), 2 * 55);
 }
 
+TEST_P(ByValue, AnIncrementedScalarCountsAcrossNestedLoopsAndRuns) {
+  const auto time = scalar(Index{7});
+  const auto times = scalar(0.0), iterations = scalar(0.0);
+  const auto launches = scalar(0);
+  Program program(context(), [&](Sequence& steps) {
+    steps.loop_until("outer", launches == 1503, {.max_iterations = 99}, [&](Sequence& outer) {
+      outer.repeat("inner", 501, [&](Sequence& body) {
+        body.launch("time", add_product_kernel, {1, 1}, 1.0f, out(times), time);
+        body.launch("count", increment_kernel, {1, 1}, out(launches));
+        body.increment(time);
+        body.launch("iteration", add_product_kernel, {1, 1}, 1.0f, out(iterations), body.iteration());
+      });
+    });
+  });
+  for (const int last : {1509, 3012}) {
+    launches.set(0);
+    iterations.set(0);
+    EXPECT_TRUE(ended(program.run(), StopReason::converged, 3));
+    EXPECT_EQ(time.to_host(), last + 1);
+    EXPECT_EQ(times.to_host(), last * (last + 1) / 2 - 21);  // This is the sum from 7 to `last`.
+    EXPECT_EQ(iterations.to_host(), 3 * (500 * 501 / 2));
+  }
+}
+
+TEST_P(ByValue, AnIncrementIsSeenByAddressAndUnannounced) {
+  const auto own = scalar(Index{0}), exposed = scalar(Index{0});
+  const auto seen = scalar(Index{0});
+  const auto total = scalar(0.0);
+  const auto copy = [](cudaStream_t stream, const Index* from, Index* to) {
+    require(cudaMemcpyAsync(to, from, sizeof(Index), cudaMemcpyDeviceToDevice, stream));
+  };
+  const auto copy_unseen = [&, from = exposed.data()](cudaStream_t stream, Index* to) { copy(stream, from, to); };
+  run([&](Sequence& steps) {
+    steps.repeat("loop", 20, [&](Sequence& body) {
+      body.increment(own);
+      body.capture("by address", copy, own, out(seen));
+      body.launch("add", add_product_kernel, {1, 1}, 1.0f, out(total), seen);
+      body.increment(exposed);
+      body.capture("unseen", copy_unseen, out(seen));
+      body.launch("add", add_product_kernel, {1, 1}, 1000.0f, out(total), seen);
+    });
+  });
+  EXPECT_EQ(total.to_host(), 1001 * 210);
+}
+
 TEST_P(ByValue, ParametersOfEverySizeGetTheirOwnBytes) {
   const auto seen = array(Doubles(7));
   run([&](Sequence& steps) {

@@ -72,6 +72,7 @@ struct Inventory {
   std::optional<Word> assigns{};  ///< Set if all that the step does is to give a Scalar this value.
   int reductions = 0;
   bool takes_guard = false;
+  bool increments = false;  ///< Whether all that the step does is to add one to a Scalar.
 };
 
 /// Throws UsageError with the message `step "<step>" <complaint>`.

@@ -41,7 +41,7 @@ enum class Opcode : std::uint8_t {
   jump,     ///< Skips to the label `number`; with `conditional`, only if the top result is true.
   land,     ///< Ends a skip to any label of the site `number`.
   enter,    ///< Resets a loop's variables.
-  advance,  ///< Adds `amount` to a loop's counter; or adds a, if it is given, held between 1 and `amount`.
+  advance,  ///< Adds `amount` to `counter`; or adds a, if it is given, held between 1 and `amount`.
   test,     ///< Advances, then ends the loop if that is due: at the cap a with the reason `detail`, or by the top
             ///< result, which counts every b iterations. With `limited`, the counter ends no higher than a.
   leave,    ///< If the top result is true, advances and ends the loop with the reason `detail`.
