@@ -66,6 +66,17 @@ class ReportTest(unittest.TestCase):
         self.assertEqual(results.measurements["amg/a/set_up"].counters, {"levels": 4})
         self.assertEqual(rows_of(results, "a"), [["0.00100"], ["4.00"]])
 
+    def test_a_file_of_format_1_still_renders(self) -> None:
+        stored = {"format": 1, "setup": {"graphloop": "0.1.0"}, "method": "As then.", "left_out": [],
+                  "wall_seconds": {"loops": 2.5}, "failures": {"loops/max_256/host_loop": "wrong"},
+                  "measurements": {"loops/max_256/graphloop": {
+                      "median_seconds": 2e-4, "spread": 0.5, "seconds": [1e-4, 2e-4, 3e-4],
+                      "counters": {"steps": 100}}}}
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "results.json"
+            path.write_text(json.dumps(stored))
+            self.assertEqual(rows_of(Results.load(path), "256²")[0], ["2.00", "failed"])
+
     def test_figures_have_three_digits(self) -> None:
         self.assertEqual(list(map(text, (0.3671, 9.996, 99.96, 12048.2))), ["0.367", "10.0", "100", "12,048"])
         self.assertEqual(text(Gap.ABSENT), "")

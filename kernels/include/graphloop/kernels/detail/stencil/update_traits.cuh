@@ -115,8 +115,14 @@ struct SplitParameters<Update, std::function<Returned(Parameters...)>, HasLevels
                               Types<Arguments...>>;
 };
 
+/// This is a class because g++ 11 deduces the wrong type for the same expression within an alias.
+template <class Update>
+struct UpdateSignature {
+  using Type = decltype(std::function(std::declval<Update>()));
+};
+
 template <class Update, std::size_t Fields, bool HasLevels, class... Arguments>
-using TraitsOf = typename SplitParameters<Update, decltype(std::function(std::declval<Update>())), HasLevels,
+using TraitsOf = typename SplitParameters<Update, typename UpdateSignature<Update>::Type, HasLevels,
                                           std::make_index_sequence<Fields>, Arguments...>::Traits;
 
 }  // namespace graphloop::detail
