@@ -77,13 +77,14 @@ TEST_P(ByValue, AnIncrementedScalarCountsAcrossNestedLoopsAndRuns) {
 }
 
 TEST_P(ByValue, AnIncrementIsSeenByAddressAndUnannounced) {
-  const auto own = scalar(Index{0}), exposed = scalar(Index{0});
-  const auto seen = scalar(Index{0});
+  const auto memory = array(std::vector<Index>{0});
+  const auto own = scalar(Index{0}), seen = scalar(Index{0});
+  const auto exposed = Scalar<Index>::wrap(context(), memory.data());
   const auto total = scalar(0.0);
   const auto copy = [](cudaStream_t stream, const Index* from, Index* to) {
     require(cudaMemcpyAsync(to, from, sizeof(Index), cudaMemcpyDeviceToDevice, stream));
   };
-  const auto copy_unseen = [&, from = exposed.data()](cudaStream_t stream, Index* to) { copy(stream, from, to); };
+  const auto copy_unseen = [&](cudaStream_t stream, Index* to) { copy(stream, memory.data(), to); };
   run([&](Sequence& steps) {
     steps.repeat("loop", 20, [&](Sequence& body) {
       body.increment(own);
