@@ -97,12 +97,8 @@ using solvers_md::b, solvers_md::matrix, solvers_md::x;
 }  // namespace amg_md
 
 namespace readme_md {
-extern const gl::DoubleBuffer<float, 2> u;
-extern const gl::Scalar<float> change;
-struct Sweep {
-  GRAPHLOOP_FUNCTION float operator()(int, int, gl::View<const float, 2>, gl::View<float, 2>) const { return 0; }
-};
-extern const Sweep sweep;
+using porting_md::block_threads, porting_md::blocks, porting_md::counter, porting_md::n, porting_md::rod,
+    porting_md::spare, porting_md::stream;
 }  // namespace readme_md
 
 namespace stencils_md {
