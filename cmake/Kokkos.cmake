@@ -1,6 +1,6 @@
 # Defines Kokkos::kokkos if Kokkos can be found and the application has not brought its own.
 if(NOT TARGET Kokkos::kokkos)
-  block(PROPAGATE Kokkos_VERSION Kokkos_ENABLE_OPENMP Kokkos_ENABLE_THREADS Kokkos_ENABLE_HPX)
+  block(PROPAGATE Kokkos_ENABLE_OPENMP Kokkos_ENABLE_THREADS Kokkos_ENABLE_HPX)
     # Otherwise Debian's package warns, and forces this setting on the whole build.
     set(CMAKE_CXX_EXTENSIONS OFF)
     find_package(Kokkos QUIET GLOBAL)

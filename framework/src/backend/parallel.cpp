@@ -1,5 +1,5 @@
-// Kokkos can be initialised only once in a process, and aborts if that is done twice or in a parallel region. So it is
-// left wholly to the application, which may initialise it at any time or never.
+// The build's Kokkos decides whether the host back end has threads, but is never called. It aborts if it is initialised
+// twice or in a parallel region, and its Threads back end takes work only from the thread that initialised it.
 #include "backend/parallel.hpp"
 
 #include <exception>
@@ -7,17 +7,16 @@
 
 #include <Kokkos_Macros.hpp>
 
-#ifdef KOKKOS_ENABLE_OPENMP
+#if defined(KOKKOS_ENABLE_OPENMP) || defined(KOKKOS_ENABLE_THREADS) || defined(KOKKOS_ENABLE_HPX)
+#define GRAPHLOOP_HAS_HOST_THREADS
 #include <omp.h>
-#elif defined(KOKKOS_ENABLE_THREADS) || defined(KOKKOS_ENABLE_HPX)
-#include <Kokkos_Core.hpp>
 #endif
 
 namespace graphloop::detail {
 
-#ifdef KOKKOS_ENABLE_OPENMP
+#ifdef GRAPHLOOP_HAS_HOST_THREADS
 
-// Kokkos's threads are OpenMP's, which can be used from any thread and whether or not Kokkos is initialised.
+// OpenMP can be used from any thread, and whether or not Kokkos is initialised.
 int available_host_threads() { return omp_get_max_threads(); }
 
 template <class Work>
@@ -26,29 +25,8 @@ static void spread(Index chunks, const Work& work) {
   for (Index chunk = 0; chunk < chunks; ++chunk) work(chunk);
 }
 
-#elif defined(KOKKOS_ENABLE_THREADS) || defined(KOKKOS_ENABLE_HPX)
-
-using HostSpace = Kokkos::DefaultHostExecutionSpace;
-
-int available_host_threads() { return Kokkos::is_initialized() ? HostSpace().concurrency() : 1; }
-
-template <class Work>
-static void spread(Index chunks, const Work& work) {
-  if (available_host_threads() == 1) {
-    for (Index chunk = 0; chunk < chunks; ++chunk) work(chunk);
-    return;
-  }
-  // Kokkos is one instance for the whole process, and takes calls from one thread at a time.
-  static std::mutex kokkos_mutex;
-  const std::scoped_lock lock(kokkos_mutex);
-  const HostSpace space;
-  Kokkos::parallel_for("graphloop", Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<Index>>(space, 0, chunks), work);
-  space.fence();
-}
-
 #else
 
-// A serial Kokkos has nothing to add to a plain loop, and not calling it lets the application link any other.
 int available_host_threads() { return 1; }
 
 template <class Work>
