@@ -35,4 +35,4 @@ endfunction()
 graphloop_add_compile_error_test(BrokenArgumentRulesAreExplained arguments.cpp.in
                                  ${CMAKE_CXX_COMPILER} -x c++ -fsyntax-only)
 graphloop_add_compile_error_test(MisshapenPortableStepsAreExplained portable_steps.cu.in
-                                 ${CMAKE_CUDA_COMPILER} -x cu --ptx --extended-lambda)
+                                 ${CMAKE_CUDA_COMPILER} -x cu --ptx -arch=compute_75 --extended-lambda)

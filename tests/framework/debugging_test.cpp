@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <iostream>
 
+#include <graphloop/detail/toolkit.hpp>
+
 #include "framework/fixture.hpp"
 #include "framework/steps/small_steps.hpp"
 #include "framework/steps/user_kernels.hpp"
@@ -123,6 +125,11 @@ TEST_P(HostBounds, CheckedViewNamesTheStepTheIndexAndTheDimension) {
   const auto reads = [&](Index y, Index x) {
     return [&, y, x] { run([&](Sequence& steps) { read_at(steps, table, y, x, scalar(0)); }); };
   };
+  if constexpr (!detail::bounds_check_can_throw) {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    EXPECT_DEATH(reads(0, 3)(), "index 3 is outside dimension 1 of a view, whose extent is 3");
+    return;
+  }
   EXPECT_TRUE(throws<StepError>(reads(0, 3), {"\"read_at\"", "index 3", "dimension 1", "extent is 3"}));
   EXPECT_TRUE(throws<StepError>(reads(-1, 0), {"\"read_at\"", "index -1", "dimension 0"}));
 }

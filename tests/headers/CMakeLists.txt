@@ -3,7 +3,7 @@
 # A header gains nothing from coming after one that it includes anyway. So one unit checks a chain of them, lowest
 # first, in the time that the last would take.
 set(compile_hpp ${CMAKE_CXX_COMPILER} -x c++ -fsyntax-only)
-set(compile_cuh ${CMAKE_CUDA_COMPILER} -x cu --ptx --extended-lambda -o /dev/null)
+set(compile_cuh ${CMAKE_CUDA_COMPILER} -x cu --ptx -arch=compute_75 --extended-lambda -o /dev/null)
 
 function(graphloop_add_header_tests library)
   get_target_property(folder graphloop_${library} SOURCE_DIR)

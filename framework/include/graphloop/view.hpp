@@ -29,6 +29,8 @@ class StaticFlag {
 #ifdef __CUDA_ARCH__
     return raised_ && __isShared(mark_);
 #else
+    static_cast<void>(mark_);
+    static_cast<void>(raised_);
     return false;
 #endif
   }
@@ -36,8 +38,8 @@ class StaticFlag {
  private:
   // raise() sets this to an address in shared memory, which is never dereferenced. The compiler knows that no kernel
   // parameter points there.
-  [[maybe_unused]] const void* mark_ = nullptr;
-  [[maybe_unused]] bool raised_ = false;
+  const void* mark_ = nullptr;
+  bool raised_ = false;
 };
 
 /// A cell from which a mapping measures its offsets. That changes no result. But if a stencil's indices are the cell's

@@ -20,6 +20,9 @@ static_assert(CUDART_VERSION >= oldest_cuda, "graphloop needs the CUDA toolkit 1
 inline constexpr int oldest_architecture_of_cuda_12 = 70;
 inline constexpr int oldest_architecture = CUDART_VERSION >= 13000 ? 75 : oldest_architecture_of_cuda_12;
 
+/// In CUDA 12, mdspan's indexing is noexcept, so a failed bounds check on the CPU prints its message and aborts.
+inline constexpr bool bounds_check_can_throw = CUDART_VERSION >= 13000;
+
 // These are the forms of three calls that take the data of a graph's edges. CUDA 13 gives them the plain names.
 #if CUDART_VERSION >= 13000
 inline constexpr auto* add_graph_node = cudaGraphAddNode;

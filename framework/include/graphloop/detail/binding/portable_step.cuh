@@ -1,6 +1,7 @@
 // The typed form of a `kernel` step: the __global__ function around on_device, and the call of on_host.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -15,6 +16,19 @@ inline constexpr int min_blocks = 0;
 template <class Body>
   requires requires { Body::min_blocks; }
 inline constexpr int min_blocks<Body> = Body::min_blocks;
+
+/// The most threads that a multiprocessor of the architecture being compiled can hold.
+#if __CUDA_ARCH__ == 750
+inline constexpr int max_resident_threads = 1024;
+#elif (__CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 900) || __CUDA_ARCH__ >= 1100
+inline constexpr int max_resident_threads = 1536;
+#else
+inline constexpr int max_resident_threads = 2048;
+#endif
+
+/// The compiler ignores, with a warning, a request for more blocks than a multiprocessor can hold.
+template <class Body>
+inline constexpr int possible_min_blocks = std::min(min_blocks<Body>, max_resident_threads / Body::block_threads);
 
 /// Notes whether a reduction was given a value that its result cannot hold.
 struct FindLostValue {
@@ -98,7 +112,7 @@ __device__ __forceinline__ void run_body(const Prologue& prologue, const Body& b
 }
 
 template <class Body, class... Bound>
-__global__ void __launch_bounds__(Body::block_threads, min_blocks<Body>)
+__global__ void __launch_bounds__(Body::block_threads, possible_min_blocks<Body>)
     step_kernel(const __grid_constant__ Prologue prologue, const __grid_constant__ Body body, const Bound... bound) {
   __shared__ Workspace<Prologue> workspace;
   if (!ControlRunner<Body::block_threads, false, Prologue>(prologue, workspace).run()) return;
