@@ -19,8 +19,8 @@ GLOBAL_ACCESSES = {"LDG", "LDGSTS", "STG", "ATOMG", "RED", "REDG", "LD", "ST", "
 # A volatile load gets this mark. The control kernel makes two before its wait, of flags that it may as well see late.
 VOLATILE_LOAD = re.compile(r"LDG?\..*STRONG\.SYS")
 
-KERNEL = re.compile(r"\s+Function : (\S+)")
-INSTRUCTION = re.compile(r"\s+/\*([0-9a-f]+)\*/\s+(@\S+\s+)?([A-Z0-9_.]+)([^;]*);")
+KERNEL = re.compile(r"Function : (\S+)")
+INSTRUCTION = re.compile(r"/\*([0-9a-f]+)\*/\s+(@\S+\s+)?([A-Z0-9_.]+)([^;]*);")
 
 
 @dataclass(frozen=True)
