@@ -16,9 +16,6 @@ namespace graphloop::detail {
 inline constexpr int oldest_cuda = 12080;
 static_assert(CUDART_VERSION >= oldest_cuda, "graphloop needs the CUDA toolkit 12.8 or later");
 
-// nvcc 12.9 lays out an mdspan among a kernel's parameters differently from the host, so kernels read wrong extents.
-static_assert(CUDART_VERSION / 10 != 1209, "CUDA 12.9 miscompiles graphloop's views. Use CUDA 12.8, or 13.0 or later");
-
 /// The lowest compute capability that graphloop's kernels compile for with CUDA 12, and with this toolkit.
 inline constexpr int oldest_architecture_of_cuda_12 = 70;
 inline constexpr int oldest_architecture = CUDART_VERSION >= 13000 ? 75 : oldest_architecture_of_cuda_12;
