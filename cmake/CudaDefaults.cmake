@@ -18,7 +18,7 @@ function(graphloop_nearest_architecture own)
     set(architecture ${own})
   elseif(own LESS architecture)
     message(WARNING "This machine's GPU has the architecture ${own}, and graphloop needs ${architecture} with this CUDA, so "
-                    "programs will run on the CPU. For architecture 70, build in a new folder with CUDA 12.8.")
+                    "programs will run on the CPU. For architecture 70, build in a new folder with CUDA 12.8 or 12.9.")
   endif()
   set(architecture ${architecture} PARENT_SCOPE)
 endfunction()

@@ -11,3 +11,8 @@ if(NOT TARGET Kokkos::kokkos)
     endif()
   endblock()
 endif()
+
+set(graphloop_kokkos_is_threaded OFF)
+if(Kokkos_ENABLE_OPENMP OR Kokkos_ENABLE_THREADS OR Kokkos_ENABLE_HPX)
+  set(graphloop_kokkos_is_threaded ON)
+endif()

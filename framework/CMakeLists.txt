@@ -12,6 +12,10 @@ graphloop_add_library(framework
   src/cuda/control_kernel.cu src/cuda/device_memory.cpp src/cuda/driver_context.cpp src/cuda/gpu.cpp
   src/cuda/leftovers.cpp src/cuda/loans.cpp src/cuda/memory_pool.cpp src/cuda/memory_steps.cu src/cuda/support.cpp)
 target_compile_options(graphloop_framework PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+# See detail/toolkit.hpp. An installation that was built with 12.8 can be used with 12.9.
+if(CUDAToolkit_VERSION_MAJOR EQUAL 12)
+  target_compile_definitions(graphloop_framework PUBLIC _CCCL_HAS_NO_ATTRIBUTE_NO_UNIQUE_ADDRESS)
+endif()
 target_link_libraries(graphloop_framework PUBLIC CUDA::cudart_static libcudacxx::libcudacxx)
 
 if(GRAPHLOOP_WITH_KOKKOS)
@@ -23,7 +27,7 @@ if(GRAPHLOOP_WITH_KOKKOS)
   target_link_libraries(graphloop_parallel PRIVATE Kokkos::kokkos)
   target_sources(graphloop_framework PRIVATE $<TARGET_OBJECTS:graphloop_parallel>)
   target_link_libraries(graphloop_framework INTERFACE $<LINK_ONLY:Kokkos::kokkos>)
-  if(Kokkos_ENABLE_OPENMP OR Kokkos_ENABLE_THREADS OR Kokkos_ENABLE_HPX)
+  if(graphloop_kokkos_is_threaded)
     find_package(OpenMP REQUIRED COMPONENTS CXX)
     target_link_libraries(graphloop_parallel PRIVATE OpenMP::OpenMP_CXX)
     target_link_libraries(graphloop_framework INTERFACE $<LINK_ONLY:OpenMP::OpenMP_CXX>)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <graphloop/error.hpp>
-#include <graphloop/kernels/detail/stencil/phased_exchange.hpp>
+#include <graphloop/kernels/detail/stencil/slab/phased_exchange.hpp>
 
 #include "errors.hpp"
 #include "halo_routes.hpp"

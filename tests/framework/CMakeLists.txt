@@ -28,8 +28,10 @@ target_compile_options(framework_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wmissi
 function(graphloop_add_compile_error_test name source)
   set(includes "-I$<JOIN:$<TARGET_PROPERTY:framework_tests,INCLUDE_DIRECTORIES>,;-I>")
   set(folder ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors)
+  set(definitions "$<TARGET_PROPERTY:graphloop_framework,COMPILE_DEFINITIONS>")
   add_test(NAME CompileErrors.${name}
-           COMMAND ${CMAKE_COMMAND} -DSOURCE=${folder}/${source} "-DCOMPILE=${ARGN};-std=c++20;${includes}"
+           COMMAND ${CMAKE_COMMAND} -DSOURCE=${folder}/${source}
+                   "-DCOMPILE=${ARGN};-std=c++20;${includes};-D$<JOIN:${definitions},;-D>"
                    -P ${folder}/check.cmake)
 endfunction()
 graphloop_add_compile_error_test(BrokenArgumentRulesAreExplained arguments.cpp.in

@@ -9,12 +9,8 @@
 
 #include <graphloop/detail/bounds.hpp>
 #include <graphloop/detail/control/word.hpp>
+#include <graphloop/detail/toolkit.hpp>
 #include <graphloop/types.hpp>
-
-// This compiler lays out an mdspan among a kernel's parameters differently from the host, so kernels misread it.
-#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 9
-#error "nvcc 12.9 miscompiles graphloop's views. Use CUDA 12.8, or 13.0 or later."
-#endif
 
 namespace graphloop {
 namespace detail {

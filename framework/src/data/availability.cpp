@@ -55,7 +55,7 @@ std::optional<std::string> code_problem(int device, Search search) {
   if (architecture < oldest_architecture_of_cuda_12)
     return gpu + ", is too old. It needs compute capability 7.0 or later";
   return "this build has no code that runs on " + gpu + ". Build graphloop with " +
-         (architecture < oldest_architecture ? "the toolkit of CUDA 12.8, and " : "") +
+         (architecture < oldest_architecture ? "the toolkit of CUDA 12.8 or 12.9, and " : "") +
          "-DCMAKE_CUDA_ARCHITECTURES=" + std::to_string(architecture);
 }
 

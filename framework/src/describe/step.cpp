@@ -23,10 +23,10 @@ Step::Step(StepKind kind, const std::string& name) : kind_(kind), inventory_{.st
 
 Step::~Step() = default;
 
-void Step::add_argument(std::unique_ptr<AnyArgument> argument) {
+void Step::add_argument(std::unique_ptr<AnyArgument> argument, std::size_t bytes) {
   arguments_.push_back(std::move(argument));
   addresses_.push_back(nullptr);
-  ++inventory_.arguments;
+  inventory_.argument_bytes.push_back(bytes);
 }
 
 void** Step::bind(const Invocation& invocation) {
@@ -59,7 +59,7 @@ PortableStep::PortableStep(const std::string& name, const void* function, int bl
                  {shape.grid, static_cast<unsigned>(block_threads), shape.shared_bytes, true}),
       host_items_(shape.host_items),
       host_function_(on_host) {
-  add_argument(std::make_unique<PrologueArgument>());
+  add_argument(std::make_unique<PrologueArgument>(), sizeof(Prologue));
 }
 
 std::size_t Inventory::add(const BufferPointer& buffer, const Usage& usage) {

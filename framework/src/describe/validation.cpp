@@ -1,6 +1,7 @@
 #include "describe/validation.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include <graphloop/error.hpp>
 
@@ -12,6 +13,22 @@ namespace {
 
 std::string text_of(dim3 size) {
   return std::to_string(size.x) + " x " + std::to_string(size.y) + " x " + std::to_string(size.z);
+}
+
+/// A launch copies as many bytes of each argument as the device expects. The host can have more, since nvcc adds a
+/// pointer to a marked lambda there.
+void check_parameter_sizes(const KernelStep& step) {
+  const std::vector<std::size_t>& on_host = step.inventory().argument_bytes;
+  for (std::size_t position = 0; position < on_host.size(); ++position) {
+    std::size_t offset = 0;
+    std::size_t on_device = 0;
+    check(cudaFuncGetParamInfo(step.function(), position, &offset, &on_device), "inspecting a kernel's parameters");
+    if (on_device <= on_host[position]) continue;
+    refuse(step.name(), "takes or captures a value that has " + std::to_string(on_host[position]) +
+                            " bytes on the host and " + std::to_string(on_device) +
+                            " on the GPU, which would misread it. Give it no members that depend on __CUDA_ARCH__, "
+                            "and none that are marked [[no_unique_address]].");
+  }
 }
 
 }  // namespace
@@ -75,6 +92,7 @@ cudaFuncAttributes check_launch(const KernelStep& step) {
     refuse(step.name(), std::string("cannot be loaded: ") + cudaGetErrorString(status) +
                             ". It must be a __global__ function, compiled for this GPU's architecture.");
   }
+  check_parameter_sizes(step);
   const auto [grid, block, shared_bytes, dependent_launch] = step.shape();
   const Index threads = Index{block.x} * block.y * block.z;
   if (exceeds(block, max_block) || threads == 0 || threads > attributes.maxThreadsPerBlock) {

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include <graphloop/error.hpp>
-#include <graphloop/kernels/detail/stencil/slab_sweep.hpp>
+#include <graphloop/kernels/detail/stencil/slab/slab_sweep.hpp>
 
 namespace graphloop::detail {
 namespace {

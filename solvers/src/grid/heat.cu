@@ -2,7 +2,7 @@
 #include <cmath>
 #include <utility>
 
-#include <graphloop/kernels/detail/stencil/slab_sweep.hpp>
+#include <graphloop/kernels/detail/stencil/slab/slab_sweep.hpp>
 #include <graphloop/kernels/stencil.cuh>
 #include <graphloop/solvers/heat.hpp>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include <graphloop/kernels/detail/stencil/slab_sweep.hpp>
+#include <graphloop/kernels/detail/stencil/slab/slab_sweep.hpp>
 #include <graphloop/kernels/stencil.cuh>
 #include <graphloop/solvers/poisson_jacobi.hpp>
 

@@ -114,6 +114,12 @@ TEST_P(Launch, TakesAPitchedArrayAsAPointerOrAView) {
   EXPECT_EQ(memory.to_host(), (Ints{0, 1, -1, 10, 11, -1, 0, 1, -1, -1, 10, 11}));
 }
 
+TEST_P(Launch, ArgumentThatTheDeviceWouldMisreadIsRefused) {
+  EXPECT_TRUE(refuses(
+      [&](Sequence& steps) { steps.launch("own", copy_value_kernel, {1, 1}, LargerOnDevice{7}, out(scalar(0))); },
+      {"\"own\"", "4 bytes on the host and 8 on the GPU"}));
+}
+
 TEST_P(Launch, GetsAllTheSharedMemoryOfTheGpuAndNoMore) {
   int most = 0;
   ASSERT_EQ(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, context().device()), cudaSuccess);

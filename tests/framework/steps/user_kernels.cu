@@ -54,6 +54,8 @@ __global__ void census_kernel(Census* census) {
   census->grid = gridDim;
 }
 
+__global__ void copy_value_kernel(LargerOnDevice from, int* to) { *to = from.value; }
+
 __global__ void shared_memory_kernel(int* result, int ints) {
   extern __shared__ int tile[];
   volatile int& last = tile[ints - 1];

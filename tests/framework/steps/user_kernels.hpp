@@ -42,6 +42,14 @@ struct Census {
 };
 __global__ void census_kernel(Census* census);
 
+struct LargerOnDevice {
+#ifdef __CUDA_ARCH__
+  int only_there;
+#endif
+  int value;
+};
+__global__ void copy_value_kernel(LargerOnDevice from, int* to);
+
 /// kernel<<<1, threads, 0, stream>>>(arguments...), with its status left for cudaGetLastError.
 template <class... Parameters>
 void enqueue(cudaStream_t stream, void (*kernel)(Parameters...), unsigned threads,

@@ -9,6 +9,12 @@
 
 #include <graphloop/types.hpp>
 
+// From 12.9, nvcc gives nested [[no_unique_address]] members more room on the device than on the host, and CUDA 12's
+// mdspan has such members. Kernels would misread every View, so graphloop's CMake target tells mdspan not to use them.
+#if CUDART_VERSION / 10 == 1209 && defined(__NVCC__) && !defined(_CCCL_HAS_NO_ATTRIBUTE_NO_UNIQUE_ADDRESS)
+#error "With CUDA 12.9, link graphloop's CMake target, or compile with -D_CCCL_HAS_NO_ATTRIBUTE_NO_UNIQUE_ADDRESS"
+#endif
+
 namespace graphloop::detail {
 
 /// The oldest toolkit and driver, as CUDA numbers them. SWITCH nodes arrived in 12.8, and older drivers hang on an

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include <graphloop/kernels/detail/stencil/slab_sweep.hpp>
+#include <graphloop/kernels/detail/stencil/slab/slab_sweep.hpp>
 #include <graphloop/kernels/stencil.cuh>
 #include <graphloop/kernels/subdomain.hpp>
 

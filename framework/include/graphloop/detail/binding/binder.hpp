@@ -171,7 +171,8 @@ class Binder<Kind, Parameter, Scalar<T>> : BufferBinder {
   Binder(const Scalar<T>& scalar, Inventory& inventory)
       : BufferBinder(inventory, Access::buffer(scalar), {by_address ? UseKind::read : UseKind::value}) {
     if constexpr (!by_address && !is_managed(Kind)) {
-      inventory.feeds.push_back({inventory.uses.size() - 1, inventory.arguments, conversion_between<Element, Value>()});
+      inventory.feeds.push_back(
+          {inventory.uses.size() - 1, inventory.argument_bytes.size(), conversion_between<Element, Value>()});
     }
   }
 
@@ -272,18 +273,20 @@ using BoundBy = decltype(std::declval<const Binder&>().bind(Invocation{}));
 
 template <StepKind Kind, class Parameter, class Argument>
 class KeptArgument final : public AnyArgument {
+  using Bound = BoundBy<Binder<Kind, Parameter, Argument>>;
+
  public:
   KeptArgument(const Argument& argument, Inventory& inventory) : binder_(argument, inventory) {}
 
   [[gnu::noinline]] static void add_to(Step& step, const Argument& argument) {
-    step.add_argument(std::unique_ptr<AnyArgument>(new KeptArgument(argument, step.inventory())));
+    step.add_argument(std::unique_ptr<AnyArgument>(new KeptArgument(argument, step.inventory())), sizeof(Bound));
   }
 
   void* bind(const Invocation& invocation) override { return std::addressof(bound_.emplace(binder_.bind(invocation))); }
 
  private:
   Binder<Kind, Parameter, Argument> binder_;
-  std::optional<BoundBy<Binder<Kind, Parameter, Argument>>> bound_;
+  std::optional<Bound> bound_;
 };
 
 /// Pairs a step's arguments with its parameters. They must Match.

@@ -139,7 +139,7 @@ class CompiledStep<Body, Types<Bound...>, std::index_sequence<Places...>> {
     const auto* kernel = reinterpret_cast<const void*>(&step_kernel<Body, Bound...>);
     const KernelShape shape = body.shape(Access::make<Occupancy>(context, kernel, Body::block_threads));
     std::unique_ptr<Step> step(new PortableStep(name, kernel, Body::block_threads, shape, on_host));
-    step->add_argument(std::unique_ptr<AnyArgument>(new BodyArgument<Body>(body)));
+    step->add_argument(std::unique_ptr<AnyArgument>(new BodyArgument<Body>(body)), sizeof(Body));
     if constexpr (requires { body.captures(); }) {
       step->inventory().freeze(body.captures());
     } else {

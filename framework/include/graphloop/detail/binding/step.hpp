@@ -68,8 +68,8 @@ struct Inventory {
   std::vector<Feed> feeds{};
   std::vector<std::uintptr_t> frozen_words{};
   std::vector<std::size_t> pitches_given{};
-  std::size_t arguments = 0;      ///< How many have been added so far.
-  std::optional<Word> assigns{};  ///< Set if all that the step does is to give a Scalar this value.
+  std::vector<std::size_t> argument_bytes{};  ///< The host's size of each argument that has been added so far.
+  std::optional<Word> assigns{};              ///< Set if all that the step does is to give a Scalar this value.
   int reductions = 0;
   bool takes_guard = false;
   bool increments = false;  ///< Whether all that the step does is to add one to a Scalar.
@@ -116,7 +116,8 @@ class Step {
   const Inventory& inventory() const { return inventory_; }
   Inventory& inventory() { return inventory_; }
 
-  void add_argument(std::unique_ptr<AnyArgument> argument);
+  /// `bytes` is the size of the argument's bound form.
+  void add_argument(std::unique_ptr<AnyArgument> argument, std::size_t bytes);
   /// Binds every argument, and returns their addresses in order. They last until the next call.
   void** bind(const Invocation& invocation);
 

@@ -9,7 +9,7 @@
 
 #include <graphloop/detail/binding/signature.hpp>
 #include <graphloop/kernels/detail/stencil/pass_plan.hpp>
-#include <graphloop/kernels/detail/stencil/slab_place.hpp>
+#include <graphloop/kernels/detail/stencil/slab/slab_place.hpp>
 #include <graphloop/kernels/neighbourhood.hpp>
 
 namespace graphloop::detail {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include <graphloop/kernels/detail/stencil/tile_rim.cuh>
+#include <graphloop/kernels/detail/stencil/tile/tile_rim.cuh>
 
 namespace graphloop::detail {
 

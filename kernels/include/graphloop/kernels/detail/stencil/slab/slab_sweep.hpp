@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <vector>
 
-#include <graphloop/kernels/detail/stencil/phased_exchange.hpp>
-#include <graphloop/kernels/detail/stencil/slab_place.hpp>
+#include <graphloop/kernels/detail/stencil/slab/phased_exchange.hpp>
+#include <graphloop/kernels/detail/stencil/slab/slab_place.hpp>
 #include <graphloop/kernels/precision.hpp>
 
 namespace graphloop::detail {

@@ -8,8 +8,8 @@
 #include <type_traits>
 
 #include <graphloop/kernels/detail/stencil/plain_pass.cuh>
-#include <graphloop/kernels/detail/stencil/tile_band.cuh>
-#include <graphloop/kernels/detail/stencil/tile_stage.cuh>
+#include <graphloop/kernels/detail/stencil/tile/tile_band.cuh>
+#include <graphloop/kernels/detail/stencil/tile/tile_stage.cuh>
 #include <graphloop/kernels/opaque.cuh>
 
 namespace graphloop::detail {
