@@ -22,7 +22,7 @@ endif()
 
 # Only to save time: the kernels and solvers are all compiled alike, so those that are called here stand for all.
 if(NOT WAY STREQUAL "package")
-  set_property(TARGET graphloop_solvers PROPERTY SOURCES src/common/jacobi.cu src/common/stopping.cu)
+  set_property(TARGET graphloop_solvers PROPERTY SOURCES src/jacobi.cu)
   set_property(TARGET graphloop_kernels PROPERTY SOURCES src/sparse/csr_matrix.cpp src/sparse/row_schedule.cpp)
 endif()
 
