@@ -1,6 +1,8 @@
 // Runs control code at the entry of a kernel.
 #pragma once
 
+#include <cstddef>
+
 #include <graphloop/detail/control/combine.cuh>
 #include <graphloop/detail/control/interpreter.hpp>
 
@@ -9,10 +11,16 @@ namespace graphloop::detail {
 /// The shared memory that control code works in.
 template <class Code>
 struct Workspace {
+  /// A step copies its ops here if they must run, which is after the segments are joined.
+  __device__ Op* ops() { return reinterpret_cast<Op*>(room_for_ops); }
+
   uint4 descriptors[Code::max_slots];  ///< A copy of the code's slots.
   Word slots[Code::max_slots];
   double numbers[Code::max_slots];  ///< The slots as the shortcut compares them.
-  Word segments[max_reductions << max_segments_log2];
+  union {
+    Word segments[max_reductions << max_segments_log2];
+    alignas(Op) std::byte room_for_ops[sizeof(Code::ops)];  // Shared memory cannot run Op's constructor.
+  };
 };
 
 /// Waits until the previous kernel is complete, if this one started early, and then lets the next one start. The other
@@ -33,11 +41,30 @@ __device__ __forceinline__ void report_fault(const Code& code, Fault fault, Word
   post(code.mailbox->fault, fault_word(fault, step));
 }
 
+/// What the interpreter needs of a step's control code, from the copies in a Workspace.
+struct CopiedCode {
+  struct Slots {
+    __device__ Slot operator[](SlotIndex index) const { return cuda::std::bit_cast<Slot>(descriptors[index]); }
+
+    const uint4* descriptors;
+  };
+
+  int op_count;
+  const Op* ops;
+  Slots slots;
+  LoopRecord* records;
+};
+
 /// The ops seldom run, and a copy of them in every step would be a tenth of the time to compile it.
+///
+/// This must not take the address of the kernel's parameters. In the body of a conditional node, compute-sanitizer
+/// reports a load through that address as out of bounds, and ends the program.
 template <class Code>
-__device__ __noinline__ void interpret_out_of_line(const Code& code, Word* slots, bool commits) {
-  __builtin_assume(__isShared(slots));
-  Interpreter<Code, false>(code, slots, commits, Poll::not_due).run();
+__device__ __noinline__ void interpret_out_of_line(Workspace<Code>& workspace, int op_count, LoopRecord* records,
+                                                   bool commits) {
+  __builtin_assume(__isShared(&workspace));
+  const CopiedCode code{op_count, workspace.ops(), {workspace.descriptors}, records};
+  Interpreter<CopiedCode, false>(code, workspace.slots, commits, Poll::not_due).run();
 }
 
 /// The poller of a step, whose code has no `poll` op. The control kernel has one that looks at the mailbox.
@@ -180,10 +207,12 @@ class ControlRunner {
     decision_ = 0;
     const bool has_slot = threadIdx.x < code_.slot_count;
     if (has_slot) workspace_.slots[threadIdx.x] = value;
+    const bool interprets = !skipping || code_.shortcut != Shortcut::always;
+    if (!Full && interprets && threadIdx.x < code_.op_count) workspace_.ops()[threadIdx.x] = code_.ops[threadIdx.x];
     __syncwarp();
-    if (threadIdx.x == 0 && (!skipping || code_.shortcut != Shortcut::always)) {
+    if (threadIdx.x == 0 && interprets) {
       if constexpr (Full) decision_ = Interpreter<Code, true>(code_, workspace_.slots, commits, poller.poll()).run();
-      if constexpr (!Full) interpret_out_of_line(code_, workspace_.slots, commits);
+      if constexpr (!Full) interpret_out_of_line(workspace_, code_.op_count, code_.records, commits);
     }
     __syncwarp();
     return has_slot ? workspace_.slots[threadIdx.x] : value;
