@@ -103,9 +103,10 @@ class Neighbourhood {
   template <int Place, int Axis>
   static constexpr int offset_of = Form == StencilShape::star ? star_offset<Place, Axis> : box_offset<Place, Axis>;
 
+  /// For the largest box the compiler would make this a call, which puts the values in memory.
   template <class Read, int... Places>
-  GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read,
-                                   std::integer_sequence<int, Places...> /*places*/)
+  [[gnu::always_inline]] GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read,
+                                                          std::integer_sequence<int, Places...> /*places*/)
       : cell_(cell), values_{read(offset_of<Places, 2>, offset_of<Places, 1>, offset_of<Places, 0>)...} {}
 
   GRAPHLOOP_FUNCTION T at(int dz, int dy, int dx) const {
