@@ -53,8 +53,9 @@ class Neighbourhood {
   static constexpr int radius = Radius;
 
   /// Only the library calls this constructor. `read(dz, dy, dx)` returns the value at each offset.
+  /// For the largest box the compiler would not inline it unasked, and a call puts the values in memory.
   template <class Read>
-  GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read)
+  [[gnu::always_inline]] GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read)
       : Neighbourhood(cell, read, std::make_integer_sequence<int, size>{}) {}
 
   GRAPHLOOP_FUNCTION T centre() const { return at(0, 0, 0); }
@@ -103,7 +104,6 @@ class Neighbourhood {
   template <int Place, int Axis>
   static constexpr int offset_of = Form == StencilShape::star ? star_offset<Place, Axis> : box_offset<Place, Axis>;
 
-  /// For the largest box the compiler would make this a call, which puts the values in memory.
   template <class Read, int... Places>
   [[gnu::always_inline]] GRAPHLOOP_FUNCTION Neighbourhood(const detail::GridCell& cell, const Read& read,
                                                           std::integer_sequence<int, Places...> /*places*/)
