@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include <graphloop/error.hpp>
 #include <graphloop/io/memory.hpp>
 #include <graphloop/solvers/pressure.hpp>
 

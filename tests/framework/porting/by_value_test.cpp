@@ -6,6 +6,7 @@
 #include "framework/fixture.hpp"
 #include "framework/steps/small_steps.hpp"
 #include "framework/steps/user_kernels.hpp"
+#include "support/cuda_resources.hpp"
 
 namespace graphloop::testing {
 namespace {

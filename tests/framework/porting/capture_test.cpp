@@ -4,6 +4,7 @@
 
 #include "framework/fixture.hpp"
 #include "framework/steps/default_stream.hpp"
+#include "framework/steps/mixed.hpp"
 #include "framework/steps/user_kernels.hpp"
 #include "support/cuda_resources.hpp"
 

@@ -1,6 +1,7 @@
 // What the device code of the scrambles shares.
 #pragma once
 
+#include <graphloop/error.hpp>
 #include <graphloop/kernels/stencil.cuh>
 
 #include "kernels/stencil/scramble.hpp"
