@@ -147,7 +147,7 @@ class StencilSweep<Grid, Traits, std::index_sequence<Fields...>, Types<Inputs...
   static auto input([[maybe_unused]] std::string_view name, [[maybe_unused]] const Arrays& fields,
                     const Argument& argument) {
     [[maybe_unused]] const std::array<Index, 4> grid = grid_extents<rank>(fields[0].shape());
-    if constexpr (array_rank < Argument >> 0) {
+    if constexpr (array_rank<Argument> > 0) {
       // A side field is fixed during a pass, so passing the grid as one would make the result depend on the depth.
       if ((graphloop::overlap(argument, fields[Fields]) || ...))
         refuse(std::string(name), "takes its own grid as a side field. Read that through the stencil.");
