@@ -1,4 +1,5 @@
 // Where device memory comes from, when it goes back, and what making and destroying things may wait for.
+#include <chrono>
 #include <map>
 #include <new>
 #include <optional>
@@ -121,6 +122,31 @@ TEST_P(Memory, IsNotGivenOutAgainWhileAStreamMayStillWriteIt) {
       const Array<char> exposed(on_its_own, size);
       require(cudaMemsetAsync(exposed.data(), 1, static_cast<std::size_t>(size), stream.get()));
     });
+  }
+}
+
+// The driver can crash if a pool is destroyed before its frees have finished. The gate holds one up.
+TEST_P(Memory, FreesFinishBeforeThePoolOrTheApplicationsAllocatorIsDestroyed) {
+  // Until it is released, what an earlier test lent to a graph keeps that test's context, and so the pool, alive.
+  Context(GetParam()).release_idle_memory();
+  const auto held = make_user_stream();
+  const auto given = make_user_stream();
+  const auto passed = make_user_event();
+  for (const auto& resource : {std::shared_ptr<CountingResource>(), std::make_shared<CountingResource>()}) {
+    for (const auto& stream : {std::optional<cudaStream_t>(), std::optional(given.get())}) {
+      const ContextOptions options{.backend = GetParam(), .stream = stream, .memory_resource = resource};
+      std::optional<Gate> gate;
+      {
+        const Context only(options);
+        const Array<char> cells(only, 1000);
+        gate.emplace(held.get(), std::chrono::milliseconds(200));
+        require(cudaEventRecord(passed.get(), held.get()));
+        require(cudaStreamWaitEvent(only.stream(), passed.get()));
+        cells.fill(1);
+      }
+      EXPECT_EQ(cudaEventQuery(passed.get()), cudaSuccess)
+          << "allocator " << resource << ", stream " << stream.has_value();
+    }
   }
 }
 

@@ -82,11 +82,14 @@ inline std::int64_t free_device_bytes() {
   return static_cast<std::int64_t>(free);
 }
 
-/// Holds up a stream until it is opened, so that what follows is certainly in flight. It gives way by itself in the
-/// end, so a call that wrongly waits for the stream fails its test and does not hang it.
+/// Holds up a stream until it is opened, so that what follows is certainly in flight. It gives way by itself after
+/// `patience`, so a call that wrongly waits for the stream fails its test and does not hang it.
 class Gate {
  public:
-  explicit Gate(cudaStream_t stream) : stream_(stream) { require(cudaLaunchHostFunc(stream, hold, this)); }
+  explicit Gate(cudaStream_t stream, std::chrono::milliseconds patience = std::chrono::seconds(3))
+      : stream_(stream), patience_(patience) {
+    require(cudaLaunchHostFunc(stream, hold, this));
+  }
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
   ~Gate() {
@@ -100,12 +103,13 @@ class Gate {
  private:
   static void hold(void* self) {
     auto& gate = *static_cast<Gate*>(self);
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+    const auto deadline = std::chrono::steady_clock::now() + gate.patience_;
     while (gate.is_closed() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     gate.open();
   }
 
   cudaStream_t stream_;
+  std::chrono::milliseconds patience_;
   std::atomic<bool> open_ = false;
 };
 

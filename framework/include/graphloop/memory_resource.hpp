@@ -8,7 +8,8 @@
 namespace graphloop {
 
 /// A stream-ordered allocator, for ContextOptions::memory_resource. Every thread that uses the context may call it,
-/// with the context's GPU current. It is not called again once the context and all that was made from it are gone.
+/// with the context's GPU current. Once the context and all that was made from it are gone, it is not called again, and
+/// the work that it queued has finished.
 class MemoryResource {
  public:
   /// The alignment in bytes that allocate() must provide, which is the one that cudaMalloc guarantees.

@@ -21,10 +21,14 @@ DeviceMemory::DeviceMemory(Gpu& gpu, cudaStream_t stream, bool stream_may_go, st
 
 DeviceMemory::~DeviceMemory() {
   const DeviceScope scope(gpu_.driver_context(), std::nothrow);
-  if (!scope || held_.empty()) return;
+  if (!scope || !applications_) return;
   const OutsideCapture outside_capture;
-  wait_for_gpu();
+  if (!held_.empty()) wait_for_gpu();
   for (const auto& [memory, bytes] : held_) resource_.deallocate(memory, bytes, gpu_.idle_stream());
+  // The allocator may destroy a pool next, which is safe only once its frees are done. It cannot wait for them itself,
+  // because their streams are about to go.
+  succeeded(cudaStreamSynchronize(gpu_.idle_stream()));
+  if (const auto stream = stream_for_release(false)) succeeded(cudaStreamSynchronize(*stream));
 }
 
 void* DeviceMemory::try_to_allocate(std::size_t bytes) try {

@@ -30,6 +30,12 @@ Gpu::Gpu(const DeviceInfo& device, const DriverContext& context)
       idle_stream_(make_stream(cudaStreamNonBlocking)),
       leftovers_(context, device.memory_bytes / leftover_share) {}
 
+// The driver can crash if a pool is destroyed while a stream that is gone still has a free to do. Releasing the
+// leftovers waits for every stream, even if nothing is kept.
+Gpu::~Gpu() {
+  if (pool_) leftovers_.release();
+}
+
 MemoryPool& Gpu::pool() {
   const std::scoped_lock lock(pool_mutex_);
   return pool_ ? *pool_ : pool_.emplace(ordinal_, idle_stream());

@@ -19,6 +19,9 @@ class Gpu {
 
   /// `context` must be current on the calling thread.
   Gpu(const DeviceInfo& device, const DriverContext& context);
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
 
   const DriverContext& driver_context() const { return context_; }
   /// A stream that is never given any work.
